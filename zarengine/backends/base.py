@@ -1,0 +1,40 @@
+"""What every back end does with a batch: each window by itself, so that answers never depend on the batch."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from zarengine.kernels.scorer import Choices
+from zarengine.schema.relations import RELATIONS
+from zarengine.text.features import Features, Window
+
+_CHUNK = 8  # windows per job: small enough to share out the end of a batch
+
+
+class Backend(ABC):
+    """Runs the fused model."""
+
+    run_all: Callable[..., Iterable[None]] = map
+    """A `map`, which may use threads."""
+
+    @abstractmethod
+    def answer(self, window: Window) -> Choices:
+        """Answer a window's own queries."""
+
+    def __call__(self, features: Features) -> Choices:
+        """Answer the queries of all nodes. Candidates are numbered through the whole batch."""
+        shape = (len(features.nodes), len(RELATIONS))
+        choices = Choices(np.empty(shape, np.int32), np.empty(shape, np.float32), np.empty(shape, np.float32))
+
+        def fill(first: int) -> None:
+            for index in range(first, min(first + _CHUNK, len(features.plan))):
+                window = features.window(index)
+                rows = slice(window.first_node + window.queries.start, window.first_node + window.queries.stop)
+                for whole, part in zip(choices, self.answer(window), strict=True):
+                    whole[rows] = part
+
+        list((self.run_all if len(features.plan) > _CHUNK else map)(fill, range(0, len(features.plan), _CHUNK)))
+        offsets = np.repeat(features.plan[:, 4], features.plan[:, 6] - features.plan[:, 5]).astype(np.int32)
+        np.add(choices.best, offsets[:, None], out=choices.best, where=choices.best >= 0)
+        return choices

@@ -1,0 +1,1 @@
+"""What `zarengine bench` runs."""

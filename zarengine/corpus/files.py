@@ -1,0 +1,113 @@
+"""From what users name (files, folders, globs, URLs, -) to files that can be opened."""
+
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from glob import has_magic
+from pathlib import PurePosixPath
+from typing import IO, Any
+from urllib.parse import unquote
+
+from fsspec import AbstractFileSystem
+from fsspec.core import url_to_fs
+from fsspec.implementations.local import LocalFileSystem
+from fsspec.utils import infer_compression
+
+from zarengine.schema.errors import ZarError
+
+STDIN = "-"
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """One file on some store, or standard input."""
+
+    name: str
+    """As the user would write it; ids and messages use this."""
+    store: AbstractFileSystem | None = None
+    path: str = ""
+    size: int = 0
+    version: str = ""
+    """Changes when the file does."""
+    partitions: dict[str, str] = field(default_factory=dict)
+    """The `key=value` folders between what the user named and the file."""
+
+    @property
+    def suffix(self) -> str:
+        """The ending that names the format, under any compression."""
+        name = PurePosixPath(self.path.lower())
+        return (name.with_suffix("") if infer_compression(name.name) else name).suffix
+
+    @contextmanager
+    def raw(self) -> Iterator[IO[bytes]]:
+        """Open the bytes as they are stored."""
+        if self.store is None:
+            yield sys.stdin.buffer
+        else:
+            with self.store.open(self.path, "rb") as stream:
+                yield getattr(stream, "f", stream)  # the plain file under fsspec's local one
+
+    def decompress(self, raw: IO[bytes]) -> IO[bytes]:
+        """Wrap the stored bytes in the decompressor that the file's name calls for."""
+        from fsspec.compression import compr
+
+        return compr[infer_compression(self.path.lower())](raw, mode="r")
+
+
+def locate(location: str) -> tuple[AbstractFileSystem, str]:
+    """Return the store and the path that a file name or URL stands for."""
+    try:
+        return url_to_fs(location)
+    except (ImportError, ValueError) as error:
+        raise ZarError(f"Cannot open {location}: {error}. Check the URL, or install its fsspec driver.") from error
+
+
+def find_files(locations: Iterable[str], suffixes: Collection[str]) -> tuple[list[InputFile], int]:
+    """Return the files to read, in order and each once, and how many others their folders and globs hold."""
+    files: dict[str, InputFile] = {}
+    skipped = 0
+    expected = f"{', '.join(suffixes)}, compressed or not"
+    for location in locations:
+        if location == STDIN:
+            files[STDIN] = InputFile("<stdin>")
+            continue
+        store, path = locate(location)
+        if store.isfile(path):
+            found = [_describe(store, location, store.info(path), {})]
+            if found[0].suffix not in suffixes:
+                raise ZarError(f"Cannot tell the format of {location}. Give it one of the endings {expected}.")
+        else:
+            listed = list(_list(store, path, location))
+            found = [file for file, hidden in listed if not hidden and file.suffix in suffixes]
+            skipped += len(listed) - len(found)
+            if not listed and not store.exists(path):
+                raise ZarError(f"{location} does not exist. Check the path.")
+            if not found:
+                raise ZarError(f"{location} holds nothing to read. Files must end in {expected}.")
+        for file in found:
+            files.setdefault(store.unstrip_protocol(file.path), file)
+    return list(files.values()), skipped
+
+
+def _list(store: AbstractFileSystem, path: str, location: str) -> Iterator[tuple[InputFile, bool]]:
+    """Yield the files of a folder or a glob, and whether each is hidden."""
+    base, shown = PurePosixPath(path), location.rstrip("/")
+    if store.isdir(path) or not has_magic(path):
+        entries = store.find(path, detail=True)
+    else:
+        entries = {}
+        for name, info in store.glob(path, detail=True).items():
+            entries |= store.find(name, detail=True) if info["type"] == "directory" else {name: info}
+        while has_magic(str(base)):
+            base, shown = base.parent, shown.rpartition("/")[0]
+    for name, info in sorted(entries.items()):
+        parts = PurePosixPath(name).relative_to(base).parts
+        partitions = {key: unquote(value) for key, is_pair, value in (p.partition("=") for p in parts[:-1]) if is_pair}
+        hidden = any(part.startswith((".", "_")) for part in parts)
+        yield _describe(store, "/".join([shown, *parts] if shown else parts), info, partitions), hidden
+
+
+def _describe(store: AbstractFileSystem, name: str, info: dict[str, Any], partitions: dict[str, str]) -> InputFile:
+    version = info["mtime"] if isinstance(store, LocalFileSystem) else info.get("ETag") or store.ukey(info["name"])
+    return InputFile(name, store, info["name"], info["size"] or 0, str(version), partitions)

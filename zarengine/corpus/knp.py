@@ -1,0 +1,98 @@
+"""Gold corpora in KNP format: KWDLC, the Wikipedia Annotated Corpus, J-CRe3 and the Kyoto corpus."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator
+
+from rhoknp import BasePhrase, Document
+from rhoknp.cohesion import Argument, EndophoraArgument, ExophoraArgument, ExophoraReferent
+from rhoknp.props import DepType
+
+from zarengine.schema.errors import ZarError
+from zarengine.schema.gold import Answers, GoldDocument, Phrase
+from zarengine.schema.relations import REFERENTS, referent_target
+
+# A relation's own tag, then the tags that also count as right.
+_TAGS = {"ga": ("ガ", "判ガ"), "o": ("ヲ",), "ni": ("ニ",), "ga2": ("ガ２",), "bridging": ("ノ", "ノ？")}
+_REFERENTS = dict(zip(("著者", "読者", "不特定:人", "不特定:物"), map(referent_target, REFERENTS), strict=True))
+
+
+def parse_knp(text: str, name: str) -> Iterator[GoldDocument]:
+    """Yield the documents of one file, in which empty lines separate them."""
+    logging.getLogger("rhoknp").setLevel(logging.ERROR)
+    for number, block in enumerate(re.split(r"\n\s*\n", text.strip()), 1):
+        try:
+            document = Document.from_knp(block + "\n")
+            # rhoknp keeps entities in process-wide state, which the next parse resets: convert at once.
+            gold = _convert(document)
+        except (ValueError, AttributeError, IndexError, AssertionError) as error:
+            cause = str(error).partition("\n")[0][:80]
+            raise ZarError(f"{name}: document {number} is not in KNP format ({cause}). Give a KNP file.") from error
+        yield gold
+
+
+def _convert(document: Document) -> GoldDocument:
+    lines, phrases, offset = [], [], 0
+    for number, sentence in enumerate(document.sentences):
+        for phrase in sentence.base_phrases:
+            phrases.append(Phrase(offset, offset + _head_length(phrase), number, _answers(phrase)))
+            offset += len(phrase.text)
+        lines.append("".join(phrase.text for phrase in sentence.base_phrases))
+        offset += 1
+    return GoldDocument(document.doc_id, "\n".join(lines), phrases)
+
+
+def _head_length(phrase: BasePhrase) -> int:
+    """Count the characters up to the end of the content word, nominal suffixes included."""
+    length = end = 0
+    for morpheme in phrase.morphemes:
+        length += len(morpheme.text)
+        if morpheme.pos in ("特殊", "接頭辞"):
+            continue
+        if end and morpheme.pos not in ("名詞", "未定義語") and "名詞" not in morpheme.subpos:
+            break
+        end = length
+    return end or length
+
+
+def _answers(phrase: BasePhrase) -> dict[str, Answers]:
+    answers = {}
+    for name, tags in _TAGS.items():
+        labelled = _arguments(phrase, phrase.pas.get_arguments(tags[0], relax=False))
+        accepted = [found for tag in tags for found in phrase.pas.get_arguments(tag, include_nonidentical=True)]
+        answers[name] = Answers(labelled, _arguments(phrase, accepted))
+    answers["coreference"] = Answers(_coreferents(phrase, nearly=False), _coreferents(phrase, nearly=True))
+    if (parent := phrase.parent) is not None:
+        answers["head"] = Answers([parent.global_index], [parent.global_index])
+        if phrase.dep_type == DepType.PARALLEL and _is_plain_noun(phrase):
+            answers["conjunct"] = answers["head"]
+    return {name: found for name, found in answers.items() if found.accepted}
+
+
+def _is_plain_noun(phrase: BasePhrase) -> bool:
+    inflects = any(morpheme.conjtype != "*" for morpheme in phrase.morphemes)
+    return not inflects and any(morpheme.pos == "名詞" for morpheme in phrase.morphemes)
+
+
+def _arguments(phrase: BasePhrase, arguments: Iterable[Argument]) -> list[int]:
+    """Keep what the corpora's own evaluator keeps: no phrase itself, no later sentence, four referents."""
+    targets = []
+    for argument in arguments:
+        if isinstance(argument, EndophoraArgument):
+            target = argument.base_phrase
+            if target is not phrase and target.sentence.index <= phrase.sentence.index:
+                targets.append(target.global_index)
+        elif isinstance(argument, ExophoraArgument):
+            targets += _referents([argument.exophora_referent])
+    return list(dict.fromkeys(targets))
+
+
+def _coreferents(phrase: BasePhrase, nearly: bool) -> list[int]:
+    mentions = (mention.global_index for mention in phrase.get_coreferents(include_nonidentical=nearly))
+    entities = phrase.entities_all if nearly else phrase.entities
+    referents = _referents(entity.exophora_referent for entity in entities)
+    return sorted({index for index in mentions if index < phrase.global_index} | set(referents))
+
+
+def _referents(referents: Iterable[ExophoraReferent | None]) -> list[int]:
+    return [_REFERENTS[found.type.value] for found in referents if found and found.type.value in _REFERENTS]

@@ -1,0 +1,1 @@
+"""Array code, each kernel beside its plain reference."""

@@ -1,0 +1,3 @@
+import numpy as np
+
+def copy_ranges(source: np.ndarray, starts: np.ndarray, bounds: np.ndarray, target: np.ndarray) -> None: ...

@@ -1,0 +1,3 @@
+import numpy as np
+
+def read_words(printed: bytes, codes: np.ndarray, sentence_starts: np.ndarray) -> tuple[np.ndarray, ...]: ...

@@ -1,0 +1,1 @@
+"""Torch modules, their export, and the model folder's format, which alone imports no torch."""

@@ -1,0 +1,122 @@
+"""The model folder: what `zarengine train` writes and `--model` reads. It holds no pickle and needs no torch."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file
+from tokenizers import Tokenizer
+
+from zarengine.schema.errors import ZarError
+from zarengine.text.features import Featuriser
+from zarengine.text.subwords import Splitter, Vocabulary
+
+FORMAT_VERSION = 1
+CONFIG, WEIGHTS, GRAPH, TOKENIZER, CARD = "zarengine.json", "weights.safetensors", "graph.onnx", "tokenizer.json", "README.md"
+SCALE = ":scale"
+"""An int8 tensor's name plus this names its scales, which broadcast against it."""
+_BUNDLED = Path(__file__).parent.parent / "pretrained"
+
+
+@dataclass(frozen=True)
+class HeadShape:
+    """The widths of the word states, the pair network and each relation's dot product."""
+
+    width: int = 256
+    hidden: int = 192
+    dot: int = 64
+
+
+@dataclass(frozen=True)
+class Config:
+    """The content of `zarengine.json`."""
+
+    language: str
+    encoder: dict[str, Any]
+    head: HeadShape
+    vocabulary: Vocabulary
+    window: int
+    context: int
+    calibration: list[list[list[float]]]
+    """See zarengine.resolve.calibration."""
+    threshold: float
+    graph_tensors: tuple[str, ...] = ()
+    architecture: str = "fused"
+    format_version: int = FORMAT_VERSION
+
+    def save(self, folder: Path) -> None:
+        """Write the file."""
+        (folder / CONFIG).write_text(json.dumps(asdict(self), indent=1, ensure_ascii=False) + "\n", "utf-8")
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    """A model folder, read."""
+
+    path: Path
+    config: Config
+    tensors: dict[str, np.ndarray]
+    featuriser: Featuriser
+
+    def floats(self, name: str) -> np.ndarray:
+        """Return a tensor in float32."""
+        return self.tensors[name].astype(np.float32) * self.tensors.get(name + SCALE, np.float32(1))
+
+    def graph_tensors(self) -> dict[str, np.ndarray]:
+        """Return the tensors that the ONNX graph refers to."""
+        return {name: self.tensors[name] for name in self.config.graph_tensors}
+
+    def fingerprint(self) -> str:
+        """Return a digest of all that decides the model's answers."""
+        digest = hashlib.sha256()
+        for name in (CONFIG, WEIGHTS, GRAPH, TOKENIZER):
+            digest.update((self.path / name).read_bytes())
+        return digest.hexdigest()
+
+
+def find_model(name: str | Path) -> Path:
+    """Return the folder of a bundled model, a path, or a model on the Hugging Face Hub."""
+    bundled = sorted(path.parent.name for path in _BUNDLED.glob(f"*/{CONFIG}"))
+    if name in bundled:
+        return _BUNDLED / name
+    path = Path(name).expanduser()
+    if (path / CONFIG).is_file():
+        return path
+    advice = f"Give {', '.join(bundled)}, or a folder or hub repository that `zarengine train` wrote."
+    if path.exists():
+        raise ZarError(f"{name} is not a model folder: it has no {CONFIG}. {advice}")
+    # Only owner/name can be on the hub, and a mistyped path into an existing folder must not be sent there.
+    if str(name).count("/") != 1 or path.parent.exists():
+        raise ZarError(f"There is no model {name}. {advice}")
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return [Path(hf_hub_download(str(name), file)) for file in (CONFIG, WEIGHTS, GRAPH, TOKENIZER)][-1].parent
+    except Exception as error:  # the hub client's errors have no common base
+        raise ZarError(f"There is no folder {name}, and the hub gave {type(error).__name__}. {advice}") from error
+
+
+def open_model(name: str | Path) -> ModelFolder:
+    """Find and read a model."""
+    path = find_model(name)
+    try:
+        fields = json.loads((path / CONFIG).read_text("utf-8"))
+        if (version := fields["format_version"]) != FORMAT_VERSION:
+            raise ZarError(f"{name} has format {version} and this release reads {FORMAT_VERSION}. Upgrade zarengine.")
+        fields |= {"head": HeadShape(**fields["head"]), "vocabulary": Vocabulary(**fields["vocabulary"])}
+        config, tensors = Config(**fields), load_file(path / WEIGHTS)
+        splitter = Splitter(Tokenizer.from_file(str(path / TOKENIZER)), config.vocabulary)
+        featuriser = Featuriser(splitter, tensors["lemmas"], config.window, config.context)
+    except ZarError:
+        raise
+    except Exception as error:  # tokenizers and safetensors raise bare Exceptions
+        raise damaged(path, error) from error
+    return ModelFolder(path, config, tensors, featuriser)
+
+
+def damaged(path: Path, error: Exception) -> ZarError:
+    """Return the error for a folder with a missing or broken file."""
+    return ZarError(f"The model in {path} is damaged ({' '.join(str(error).split())[:200]}). Copy or train it again.")

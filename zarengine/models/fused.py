@@ -1,0 +1,67 @@
+"""The fused model: one encoder pass gives every word its queries and its candidate states."""
+
+import torch
+from torch import Tensor, nn
+
+from zarengine.models.folder import HeadShape
+from zarengine.models.scoring import PairScorer
+from zarengine.text.tags import FORM_COUNT, POS_COUNT
+
+
+def _rows(states: Tensor, index: Tensor) -> Tensor:
+    """Return `states[window, index[window]]`. A batch of one takes the form that exports to the cheapest graph."""
+    if torch.jit.is_tracing():
+        return states.index_select(1, index[0])
+    return states[torch.arange(len(states), device=states.device)[:, None], index]
+
+
+class BidirectionalLayer(nn.Module):
+    """A residual BiLSTM that is exact on padded batches without packing them, which is slow on CPUs."""
+
+    def __init__(self, width: int, dropout: float) -> None:
+        super().__init__()
+        self.rightward, self.leftward = (nn.LSTM(width, width // 2, batch_first=True) for _ in range(2))
+        self.dropout, self.norm = nn.Dropout(dropout), nn.LayerNorm(width)
+
+    def forward(self, states: Tensor, lengths: Tensor | None) -> Tensor:
+        """Return the new states. Without `lengths`, nothing is padded."""
+
+        def reverse(values: Tensor) -> Tensor:
+            if lengths is None:
+                return values.flip(1)
+            return _rows(values, (lengths[:, None] - 1 - torch.arange(values.shape[1]).to(lengths)).clamp(min=0))
+
+        both = torch.cat([self.rightward(states)[0], reverse(self.leftward(reverse(states))[0])], -1)
+        return self.norm(states + self.dropout(both))
+
+
+class FusedModel(nn.Module):
+    """Subwords to words, a BiLSTM over all words, one over content words, and a projection for the scorer."""
+
+    def __init__(self, encoder: nn.Module, shape: HeadShape, lemmas: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.merge = nn.Linear(2 * encoder.config.hidden_size, shape.width)  # type: ignore[operator, union-attr]
+        self.tags = nn.ModuleList(nn.Embedding(size, shape.width) for size in (POS_COUNT, FORM_COUNT, lemmas + 1))
+        for embedding, scale in zip(self.tags.parameters(), (0.2, 0.2, 0.05), strict=True):
+            nn.init.normal_(embedding, std=scale)
+        self.norm, self.dropout = nn.LayerNorm(shape.width), nn.Dropout(dropout)
+        self.over_words, self.over_nodes = (BidirectionalLayer(shape.width, dropout) for _ in range(2))
+        self.scorer = PairScorer(shape.hidden, shape.dot)
+        self.project = nn.Linear(shape.width, self.scorer.width)
+        nn.init.normal_(self.project.weight[2 * shape.hidden :], std=0.3 * shape.width**-0.5)
+
+    def forward(self, tokens: Tensor, words: Tensor, nodes: Tensor, lengths: Tensor | None = None) -> Tensor:
+        """Return the nodes' states. A padded batch has `lengths`: each window's tokens, words and nodes."""
+        mask = word_counts = node_counts = None
+        if lengths is not None:
+            token_counts, word_counts, node_counts = lengths.unbind(1)
+            mask = torch.arange(tokens.shape[1], device=tokens.device) < token_counts[:, None]
+        encoded = self.encoder(input_ids=tokens, attention_mask=mask)[0]
+        first, last, *tags = (words[:, :, column] for column in range(5))
+        states = self.merge(self.dropout(torch.cat([_rows(encoded, first), _rows(encoded, last)], -1)))
+        for embedding, ids in zip(self.tags, tags, strict=True):
+            states = states + embedding(ids)
+        states = self.over_words(self.dropout(self.norm(states)), word_counts)
+        states = self.over_nodes(_rows(states, nodes), node_counts)
+        return self.project(self.dropout(states))

@@ -1,0 +1,82 @@
+"""From any Hugging Face tokenizer to one that runs without transformers, and its trimming to Japanese."""
+
+import json
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
+
+from zarengine.schema.errors import ZarError
+from zarengine.text.subwords import Splitter, Vocabulary
+
+_ROLES = ("start", "separator", "padding", "unknown", "mask")
+
+
+def load_splitter(name: str) -> Splitter:
+    """Return the splitter for an encoder's name on the Hugging Face Hub, or its folder."""
+    from transformers import AutoTokenizer
+
+    try:
+        source = AutoTokenizer.from_pretrained(name)
+    except (OSError, ValueError, ImportError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise ZarError(f"Cannot load the tokenizer of {name}: {cause} Check the encoder's name or folder.") from error
+    ids = [source.cls_token_id, source.sep_token_id, source.pad_token_id, source.unk_token_id, source.mask_token_id]
+    if missing := [role for role, index in zip(_ROLES, ids, strict=True) if index is None]:
+        raise ZarError(f"{name} has no {' or '.join(missing)} token. Name an encoder trained as a masked LM.")
+    if (backend := getattr(source, "backend_tokenizer", None)) is not None:
+        return Splitter(Tokenizer.from_str(backend.to_str()), Vocabulary(*ids, by_word=False))  # type: ignore[misc]
+    return Splitter(_word_tokenizer(source, name), Vocabulary(*ids, by_word=True))  # type: ignore[misc]
+
+
+def _word_tokenizer(source: Any, name: str) -> Tokenizer:
+    """Rebuild the second half of a BertJapaneseTokenizer. Our MeCab is the first half."""
+    kind = getattr(source, "subword_tokenizer_type", None)
+    if kind == "wordpiece":
+        tokenizer = Tokenizer(models.WordPiece(source.get_vocab(), unk_token=source.unk_token))
+        tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    elif kind == "character":
+        tokenizer = Tokenizer(models.WordLevel(source.get_vocab(), unk_token=source.unk_token))
+        tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex("."), "isolated")
+    else:
+        raise ZarError(f"{name} has no tokenizer.json, WordPiece or character vocabulary. Name an encoder that has.")
+    lower = [normalizers.Lowercase()] if source.do_lower_case else []
+    tokenizer.normalizer = normalizers.Sequence([normalizers.NFKC(), *lower])
+    tokenizer.add_special_tokens(source.all_special_tokens)
+    return tokenizer
+
+
+def trim(splitter: Splitter, used: Collection[int]) -> tuple[Splitter, np.ndarray]:
+    """Keep the pieces that Japanese text needs, and those in `used`. Return the new splitter and their old ids.
+
+    Only Unigram and WordPiece vocabularies can lose pieces; others are returned whole.
+    """
+    spec = json.loads(splitter.tokenizer.to_str())
+    model, pieces = spec["model"], splitter.tokenizer.get_vocab()
+    if model["type"] not in ("Unigram", "WordPiece"):
+        return splitter, np.arange(max(pieces.values()) + 1)
+    wanted = {*used, *(token["id"] for token in spec["added_tokens"])}
+    kept = sorted((index, piece) for piece, index in pieces.items() if index in wanted or _is_needed(piece))
+    renumbered = {old: new for new, (old, _) in enumerate(kept)}
+    if model["type"] == "Unigram":
+        model["vocab"] = [model["vocab"][old] for old in renumbered if old < len(model["vocab"])]
+        model["unk_id"] = renumbered[model["unk_id"]]
+    else:
+        model["vocab"] = {piece: renumbered[old] for old, piece in kept}
+    for token in spec["added_tokens"]:
+        token["id"] = renumbered[token["id"]]
+    spec["post_processor"] = None
+    roles: dict[str, Any] = {role: renumbered[getattr(splitter.vocabulary, role)] for role in _ROLES}
+    trimmed = Splitter(Tokenizer.from_str(json.dumps(spec)), replace(splitter.vocabulary, **roles))
+    return trimmed, np.array(list(renumbered))
+
+
+def _is_needed(piece: str) -> bool:
+    """Accept what can be written in Shift_JIS, which rules out most Chinese, but of alphabets only short pieces."""
+    piece = piece.removeprefix("##").lstrip("▁")
+    if not piece.encode("cp932", "ignore").decode("cp932") == piece:
+        return False
+    return len(piece) <= (2 if piece.isascii() else 1) or re.search("[\u3001-\u9fff]", piece) is not None

@@ -1,0 +1,88 @@
+"""From the model's choices to arguments, bridges and clusters, as arrays of node numbers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from zarengine.kernels.ragged import ranges, roots
+from zarengine.schema.relations import (
+    BRIDGING,
+    CASES,
+    CONJUNCT,
+    COREFERENCE,
+    EXOPHORA,
+    HEAD,
+    INTER,
+    INTRA,
+    OVERT,
+    referent_target,
+)
+
+_MOST_CONJUNCTS = 16
+
+
+class Arguments(NamedTuple):
+    """Sorted by predicate and case, best first. A negative target is a referent."""
+
+    predicate: np.ndarray
+    case: np.ndarray
+    target: np.ndarray
+    kind: np.ndarray
+    score: np.ndarray
+
+
+class Clusters(NamedTuple):
+    """Cluster i has `mentions[bounds[i]:bounds[i + 1]]`, and a referent where `referent[i]` is negative."""
+
+    mentions: np.ndarray
+    bounds: np.ndarray
+    referent: np.ndarray
+
+
+def find_arguments(best: np.ndarray, scores: np.ndarray, given: np.ndarray, sentence: np.ndarray) -> Arguments:
+    """Return the answers that are `given`, each followed by the nouns that are coordinated with it."""
+    predicate, case = np.nonzero(given[:, : len(CASES)])
+    target, score = best[predicate, case], scores[predicate, case]
+
+    nodes = np.arange(len(best))
+    linked = (scores[:, CONJUNCT] >= 0.5) & (best[:, CONJUNCT] > nodes)
+    group = roots(np.where(linked, best[:, CONJUNCT], nodes))
+    head = np.where(best[:, HEAD] > nodes, best[:, HEAD], -1)
+    # A list depends on the predicate through its last noun.
+    overt = (head[target] == predicate) | (head[group[target]] == predicate) | (head[predicate] == target)
+    kind = np.select([target < 0, overt, sentence[target] == sentence[predicate]], [EXOPHORA, OVERT, INTRA], INTER)
+
+    members = np.argsort(group, kind="stable")
+    low, high = (np.searchsorted(group[members], group[target], side) for side in ("left", "right"))  # type: ignore[call-overload]
+    # A predicate within the span of the list belongs to one of its items, not to all; so does one before its first.
+    shared = (target >= 0) & ((predicate > group[target]) | (sentence[predicate] != sentence[target]))
+    high = np.where(shared & (high - low <= _MOST_CONJUNCTS), high, low)
+    row, conjunct = np.repeat(np.arange(len(target)), high - low), members[ranges(low, high)]
+    row, conjunct = row[conjunct != target[row]], conjunct[conjunct != target[row]]
+    certainty = np.where(linked, scores[:, CONJUNCT], 1)
+    conjunct_score = (score[row] * certainty[conjunct] * certainty[target[row]]).round(3)
+
+    row = np.concatenate([np.arange(len(target)), row])
+    target, score = np.concatenate([target, conjunct]), np.concatenate([score, conjunct_score])
+    order = np.lexsort((-score, row))
+    return Arguments(predicate[row[order]], case[row[order]], target[order], kind[row[order]], score[order])
+
+
+def find_bridges(given: np.ndarray) -> np.ndarray:
+    """Return the anaphors."""
+    return np.flatnonzero(given[:, BRIDGING])
+
+
+def find_clusters(best: np.ndarray, given: np.ndarray, document: np.ndarray) -> Clusters:
+    """Follow each mention's link to its antecedent. A document has one author and one reader."""
+    nodes, target = np.arange(len(best)), best[:, COREFERENCE]
+    parent = np.where(given[:, COREFERENCE] & (target >= 0) & (target < nodes), target, nodes)
+    referent = np.where(given[:, COREFERENCE] & (target < 0), target, 0)
+    for name in ("author", "reader"):
+        same = np.flatnonzero(referent == referent_target(name))
+        parent[same] = same[np.searchsorted(document[same], document[same])]
+    root = roots(parent)
+    mentions = np.flatnonzero((np.bincount(root)[root] > 1) | (referent < 0))
+    mentions = mentions[np.argsort(root[mentions], kind="stable")]
+    first, starts = np.unique(root[mentions], return_index=True)
+    return Clusters(mentions, np.append(starts, len(mentions)), referent[first])

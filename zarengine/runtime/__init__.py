@@ -1,0 +1,1 @@
+"""Runs a stage over batches of records."""

@@ -1,0 +1,1 @@
+"""Records, results and gold labels as types; errors."""

@@ -1,0 +1,46 @@
+"""Arrow arrays straight from buffers. `pyarrow.array` would import pandas where it is installed, at 0.3 s a run."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+
+def _validity(valid: np.ndarray | None) -> pa.Buffer | None:
+    return None if valid is None or valid.all() else pa.py_buffer(np.packbits(valid, bitorder="little"))
+
+
+def numbers(values: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
+    """Return a numeric array that is null where it is not `valid`."""
+    buffers = [_validity(valid), pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def packed_strings(data: np.ndarray | bytes, lengths: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
+    """Return the strings whose UTF-8 bytes follow each other in `data`."""
+    bounds = np.zeros(len(lengths) + 1, np.int32)
+    np.cumsum(lengths, out=bounds[1:])
+    return pa.Array.from_buffers(pa.string(), len(lengths), [_validity(valid), *map(pa.py_buffer, (bounds, data))])
+
+
+def strings(values: Sequence[str | None]) -> pa.Array:
+    """Return a string array. A lone surrogate, which UTF-8 cannot hold, is written as its escape."""
+    encoded = [(value or "").encode(errors="backslashreplace") for value in values]
+    valid = np.array([value is not None for value in values], bool)
+    return packed_strings(b"".join(encoded), np.fromiter(map(len, encoded), np.int32), valid)
+
+
+def lists(values: pa.Array, bounds: np.ndarray) -> pa.Array:
+    """Return the lists `values[bounds[i]:bounds[i + 1]]`."""
+    offsets = pa.py_buffer(bounds.astype(np.int32))
+    return pa.Array.from_buffers(pa.list_(values.type), len(bounds) - 1, [None, offsets], children=[values])
+
+
+def structs(kind: pa.StructType, *fields: pa.Array) -> pa.Array:
+    """Return a struct array of these fields, in the type's order."""
+    return pa.Array.from_buffers(kind, len(fields[0]), [None], children=list(fields))
+
+
+def view(array: pa.Array) -> np.ndarray:
+    """Return the values of a numeric array that has no nulls, without copying."""
+    return np.from_dlpack(array)

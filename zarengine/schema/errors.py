@@ -1,0 +1,15 @@
+"""The error that users can act on."""
+
+from importlib.util import find_spec
+
+_EXTRAS = {"train": ("torch", "transformers", "deepspeed", "onnx", "pydantic"), "ray": ("ray",)}
+
+
+class ZarError(Exception):
+    """Work cannot start or go on. The message is one line: the cause, then what to do."""
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    """Refuse, with the command that helps, when the packages of an extra are not installed."""
+    if missing := [name for name in _EXTRAS[extra] if find_spec(name) is None]:
+        raise ZarError(f'{purpose} needs {", ".join(missing)}. In the zarengine folder, run: pip install ".[{extra}]"')

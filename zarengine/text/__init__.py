@@ -1,0 +1,1 @@
+"""Text to arrays: sentences, words, phrases, subwords and windows."""

@@ -1,0 +1,93 @@
+"""The featuriser that training and inference share: texts in, the fused model's inputs out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from zarengine.kernels.pairs import pair_features
+from zarengine.text import tags
+from zarengine.text.analysis import Analysis, analyse
+from zarengine.text.phrases import CONTENT, compound_starts
+from zarengine.text.subwords import Splitter, Subwords
+from zarengine.text.windows import plan_windows
+
+
+class Window(NamedTuple):
+    """What the model sees in one pass. A *node* is a content word: a query and a candidate."""
+
+    tokens: np.ndarray
+    """Subword ids, between the start and separator tokens."""
+    words: np.ndarray
+    """A row per word: its first and last position in `tokens`, its part of speech, form and lemma."""
+    nodes: np.ndarray
+    """Indexes into `words`."""
+    pairs: np.ndarray
+    queries: slice
+    """The nodes that this window answers for."""
+    first_node: int
+    """The number, in the whole batch, of its node 0."""
+
+
+@dataclass(frozen=True)
+class Features:
+    """A batch of texts, ready to be cut into windows."""
+
+    analysis: Analysis
+    subwords: Subwords
+    compound_start: np.ndarray
+    """Per word."""
+    nodes: np.ndarray
+    """The word of each node."""
+    edges: tuple[int, int]
+    word_rows: np.ndarray
+    node_keys: tuple[np.ndarray, np.ndarray, np.ndarray]
+    plan: np.ndarray
+    """Per window: its range of subwords, its range of words, and its four positions in nodes."""
+
+    def window(self, index: int) -> Window:
+        """Cut one window."""
+        start, end, first_word, last_word, first, own_first, own_last, last = self.plan[index].tolist()
+        tokens = np.empty(end - start + 2, np.int64)
+        tokens[1:-1] = self.subwords.ids[start:end]
+        tokens[0], tokens[-1] = self.edges
+        words = self.word_rows[first_word:last_word].astype(np.int64)
+        words[:, :2] -= start - 1
+        words[0, 0] = max(words[0, 0], 1)  # the first word may begin before the window
+        pairs = pair_features(*(key[first:last] for key in self.node_keys))
+        queries = slice(own_first - first, own_last - first)
+        return Window(tokens, words, self.nodes[first:last] - first_word, pairs, queries, first)
+
+
+@dataclass(frozen=True)
+class Featuriser:
+    """One model's way of reading text."""
+
+    splitter: Splitter
+    lemmas: np.ndarray
+    """The sorted hashes of the lemmas that have an embedding. Id 0 is for all others."""
+    window: int
+    """Subwords, with the start and separator tokens."""
+    context: int
+
+    def __call__(self, texts: Sequence[str]) -> Features:
+        """Featurise a batch. No document's features depend on another's."""
+        analysis = analyse(texts)
+        words, subwords = analysis.words, self.splitter(analysis)
+        compound_start, nodes = compound_starts(analysis), np.flatnonzero(CONTENT[words.context])
+
+        place = np.searchsorted(self.lemmas, words.lemma)
+        lemma_ids = np.where(np.append(self.lemmas, np.uint64(0))[place] == words.lemma, place + 1, 0)
+        columns = (subwords.first, subwords.last, tags.POS[words.context], tags.FORM[words.context], lemma_ids)
+        running = np.cumsum(np.append(np.uint64(0), words.lemma))
+        keys = (analysis.word_sentence[nodes], words.lemma[nodes], running[nodes + 1] - running[compound_start[nodes]])
+
+        # A word belongs where its last subword does.
+        windows = plan_windows(subwords.bounds, analysis.document_sentences, self.window - 2, self.context)
+        in_words = np.searchsorted(subwords.last, windows)
+        in_nodes = np.searchsorted(nodes, in_words)
+        plan = np.hstack([windows[:, ::3], in_words[:, ::3], in_nodes])[in_nodes[:, 1] < in_nodes[:, 2]]
+        edges = (self.splitter.vocabulary.start, self.splitter.vocabulary.separator)
+        rows = np.stack(columns, axis=1, dtype=np.int32, casting="same_kind")
+        return Features(analysis, subwords, compound_start, nodes, edges, rows, keys, plan)

@@ -1,0 +1,31 @@
+"""What UniDic's context ids say about a word: its part of speech, its form and, for function words, which word."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from unidic_lite import DICDIR
+
+_ROWS = [line.partition(" ")[2].split(",") for line in Path(DICDIR, "left-id.def").read_text("utf-8").splitlines()]
+_POS_NAMES, POS = np.unique(["-".join(row[:4]) for row in _ROWS], return_inverse=True)
+_FORM_NAMES, FORM = np.unique([row[5] for row in _ROWS], return_inverse=True)
+_WORDS = np.array([row[7] for row in _ROWS])
+POS_COUNT, FORM_COUNT = len(_POS_NAMES), len(_FORM_NAMES)
+
+
+@cache
+def pos(*prefixes: str) -> np.ndarray:
+    """Return, by context id, whether the part of speech starts with one of the prefixes, such as 助詞-格助詞."""
+    return np.array([name.startswith(prefixes) for name in _POS_NAMES.tolist()])[POS]
+
+
+@cache
+def form(*prefixes: str) -> np.ndarray:
+    """Return, by context id, whether the inflected form starts with one of the prefixes, such as 連用形."""
+    return np.array([name.startswith(prefixes) for name in _FORM_NAMES.tolist()])[FORM]
+
+
+@cache
+def word(*base_forms: str) -> np.ndarray:
+    """Return, by context id, whether it is one of these particles, auxiliaries or light verbs, as spelt."""
+    return np.isin(_WORDS, base_forms)

@@ -1,0 +1,1 @@
+"""Recipes, datasets and the one DeepSpeed loop."""

@@ -1,0 +1,149 @@
+"""Recipes: typed TOML files that say what to train, on what and how."""
+
+import tomllib
+from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+
+from zarengine.kernels.scorer import ALIGNMENT
+from zarengine.schema.errors import ZarError
+
+_PACKAGED = Path(__file__).parent / "recipes"
+Share = Annotated[float, Field(ge=0, lt=1)]
+Width = Annotated[int, Field(gt=0, multiple_of=ALIGNMENT)]
+
+
+class Section(BaseModel):
+    """A table of a recipe. Unknown keys are refused."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Data(Section):
+    """Corpora are files, folders or globs under `root`."""
+
+    root: str = "."
+    train: list[str]
+    dev: list[str]
+    joined: Share = 0.2
+    """The chance that a training document is joined to the one before, so that the model sees long windows."""
+
+
+class Encoder(Section):
+    """The pretrained encoder and how it reads."""
+
+    name: str
+    layers: PositiveInt | None = None
+    trim: bool = True
+    freeze_embeddings: bool = True
+    dropout: Share = 0.1
+    window: Annotated[int, Field(ge=16)] = 256
+    context: Annotated[int, Field(ge=0)] = 80
+
+
+class Head(Section):
+    """The layers above the encoder."""
+
+    width: Width = 256
+    hidden: Width = 192
+    dot: Width = 64
+    dropout: Share = 0.2
+    lemma_count: PositiveInt = 5
+    """A lemma gets an embedding if training has it this often."""
+    lemma_dropout: Share = 0.1
+
+
+class Masking(Section):
+    """MASKING augmentation."""
+
+    rate: Share = 0.0
+    pos: str | list[str] = "all-but-verb"
+
+
+class Optimiser(Section):
+    """AdamW with linear warm-up and decay."""
+
+    epochs: PositiveInt = 6
+    batch: PositiveInt = 12
+    """Instances per update, over all devices."""
+    tokens: PositiveInt = 4096
+    """The most padded tokens in one pass on one device."""
+    rate: PositiveFloat = 2e-4
+    head_rate: PositiveFloat = 1.5e-3
+    warmup: Share = 0.06
+    weight_decay: Annotated[float, Field(ge=0)] = 0.05
+    clip: PositiveFloat = 1.0
+    precision: Literal["auto", "bf16", "fp32"] = "auto"
+
+
+class Recipe(Section):
+    """A whole recipe."""
+
+    output: str
+    seed: Annotated[int, Field(ge=0)] = 0
+    weights: Literal["int8", "fp32"] = "int8"
+    checkpoint_minutes: Annotated[float, Field(ge=0)] = 5
+    card: str = ""
+    """Markdown for the model card: the data, its terms and the model's limits."""
+    data: Data
+    encoder: Encoder
+    head: Head = Head()
+    masking: Masking = Masking()
+    optimiser: Optimiser = Optimiser()
+
+
+def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
+    """Read a TOML file or a packaged recipe, and apply `key=value` overrides."""
+    packaged = {path.stem: path for path in sorted(_PACKAGED.glob("*.toml"))}
+    path = packaged.get(name, Path(name))
+    if not path.is_file():
+        raise ZarError(f"There is no recipe {name}. Give a TOML file or one of: {', '.join(packaged)}.")
+    try:
+        fields = tomllib.loads(path.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise ZarError(f"{name} is not TOML in UTF-8: {error}. Correct the file.") from error
+    for override in overrides:
+        _apply(fields, override)
+    try:
+        recipe = Recipe(**fields)
+    except ValidationError as error:
+        raise ZarError(_explain(error)) from error
+    if recipe.encoder.context > recipe.encoder.window // 2:
+        raise ZarError("Recipe key encoder.context is over half of encoder.window. Lower it.")
+    return recipe
+
+
+def _apply(fields: dict[str, Any], override: str) -> None:
+    key, equals, text = override.partition("=")
+    *sections, last = key.split(".")
+    for section in sections:
+        fields = fields.setdefault(section, {}) if isinstance(fields, dict) else fields
+    if not equals or not isinstance(fields, dict):
+        raise ZarError(f"Cannot read {override!r}. Write key=value, such as optimiser.epochs=3.")
+    # Pydantic reads numbers and booleans from strings, so only lists need TOML's syntax.
+    try:
+        fields[last] = tomllib.loads(f"list = {text}")["list"] if text.startswith("[") else text
+    except ValueError as error:
+        raise ZarError(f"Cannot read the list in {override!r}. Quote its items: '{key}=[\"a\", \"b\"]'.") from error
+    if key in ("data.train", "data.dev") and isinstance(fields[last], str):
+        fields[last] = [text]
+
+
+def _keys(section: type[BaseModel], prefix: str = "") -> list[str]:
+    keys = []
+    for name, field in section.model_fields.items():
+        inner = field.annotation
+        is_section = isinstance(inner, type) and issubclass(inner, Section)
+        keys += [prefix + name, *(_keys(inner, f"{prefix}{name}.") if is_section else [])]  # type: ignore[arg-type]
+    return keys
+
+
+def _explain(error: ValidationError) -> str:
+    problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    key = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        return f"Unknown recipe key {key}. Did you mean {get_close_matches(key, _keys(Recipe), 1, 0)[0]}?"
+    return f"Recipe key {key}: {problem['msg'].lower()}. Correct it in the recipe, or with {key}=VALUE."
