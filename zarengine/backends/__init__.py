@@ -22,7 +22,9 @@ def open_backend(folder: ModelFolder, backend: str | None, device: str | None, w
 
         return OnnxBackend(folder, workers or usable_cores())
     if backend not in (None, "torch"):
-        raise ZarError(f"There is no back end {backend} for the device {device or 'cpu'}. Give onnx (CPU only) or torch.")
+        raise ZarError(
+            f"There is no back end {backend} for the device {device or 'cpu'}. Give onnx (CPU only) or torch."
+        )
     require_extra("train", "The torch back end")
     from zarengine.backends.torch import TorchBackend, load_model
 

@@ -1,5 +1,6 @@
 """From what users name (files, folders, globs, URLs, -) to files that can be opened."""
 
+import re
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -8,15 +9,20 @@ from glob import has_magic
 from pathlib import PurePosixPath
 from typing import IO, Any
 from urllib.parse import unquote
+from uuid import uuid4
 
 from fsspec import AbstractFileSystem
+from fsspec.compression import compr
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
+from fsspec.implementations.memory import MemoryFileSystem
 from fsspec.utils import infer_compression
 
 from zarengine.schema.errors import ZarError
 
 STDIN = "-"
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_INTEGER_OR_NULL = re.compile(f"0|-?[1-9][0-9]{{0,17}}|{_HIVE_NULL}")
 
 
 @dataclass(frozen=True)
@@ -30,14 +36,24 @@ class InputFile:
     size: int = 0
     version: str = ""
     """Changes when the file does."""
-    partitions: dict[str, str] = field(default_factory=dict)
+    partitions: dict[str, Any] = field(default_factory=dict)
     """The `key=value` folders between what the user named and the file."""
 
     @property
     def suffix(self) -> str:
         """The ending that names the format, under any compression."""
         name = PurePosixPath(self.path.lower())
-        return (name.with_suffix("") if infer_compression(name.name) else name).suffix
+        return (name.with_suffix("") if self.compression else name).suffix
+
+    @property
+    def url(self) -> str:
+        """What identifies the file, however it was named."""
+        return self.store.unstrip_protocol(self.path) if self.store else STDIN
+
+    @property
+    def compression(self) -> str | None:
+        """The compression that the file's name calls for."""
+        return infer_compression(self.path.lower())
 
     @contextmanager
     def raw(self) -> Iterator[IO[bytes]]:
@@ -49,10 +65,15 @@ class InputFile:
                 yield getattr(stream, "f", stream)  # the plain file under fsspec's local one
 
     def decompress(self, raw: IO[bytes]) -> IO[bytes]:
-        """Wrap the stored bytes in the decompressor that the file's name calls for."""
-        from fsspec.compression import compr
+        """Wrap the stored bytes in their decompressor."""
+        return compr[self.compression](raw, mode="r")
 
-        return compr[infer_compression(self.path.lower())](raw, mode="r")
+
+def text_file(text: str) -> InputFile:
+    """Return a file in memory that holds a text from the command line."""
+    store, path, data = MemoryFileSystem(), f"/{uuid4().hex}.txt", text.encode(errors="surrogateescape")
+    store.pipe_file(path, data)
+    return InputFile("<text>", store, path, len(data), path)
 
 
 def locate(location: str) -> tuple[AbstractFileSystem, str]:
@@ -63,31 +84,46 @@ def locate(location: str) -> tuple[AbstractFileSystem, str]:
         raise ZarError(f"Cannot open {location}: {error}. Check the URL, or install its fsspec driver.") from error
 
 
-def find_files(locations: Iterable[str], suffixes: Collection[str]) -> tuple[list[InputFile], int]:
-    """Return the files to read, in order and each once, and how many others their folders and globs hold."""
+def find_files(
+    locations: Iterable[str], suffixes: Collection[str] | None, any_named: bool = False
+) -> tuple[list[InputFile], int]:
+    """Return the files to read, in order and each once, and how many others their folders and globs hold.
+
+    Files are read if they are not hidden and have one of the `suffixes`; None accepts any. With `any_named`, a file
+    that is named by itself may have any ending.
+    """
     files: dict[str, InputFile] = {}
     skipped = 0
-    expected = f"{', '.join(suffixes)}, compressed or not"
+    expected = f"{', '.join(suffixes or ())}, compressed or not"
     for location in locations:
         if location == STDIN:
-            files[STDIN] = InputFile("<stdin>")
+            files[STDIN] = InputFile("<stdin>", version=uuid4().hex)
             continue
         store, path = locate(location)
         if store.isfile(path):
             found = [_describe(store, location, store.info(path), {})]
-            if found[0].suffix not in suffixes:
-                raise ZarError(f"Cannot tell the format of {location}. Give it one of the endings {expected}.")
+            if suffixes and not any_named and found[0].suffix not in suffixes:
+                raise ZarError(f"Cannot tell the format of {location}. Use --input-format, or the endings {expected}.")
         else:
             listed = list(_list(store, path, location))
-            found = [file for file, hidden in listed if not hidden and file.suffix in suffixes]
+            found = [file for file, hidden in listed if not hidden and (not suffixes or file.suffix in suffixes)]
             skipped += len(listed) - len(found)
             if not listed and not store.exists(path):
                 raise ZarError(f"{location} does not exist. Check the path.")
             if not found:
                 raise ZarError(f"{location} holds nothing to read. Files must end in {expected}.")
         for file in found:
-            files.setdefault(store.unstrip_protocol(file.path), file)
+            files.setdefault(file.url, file)
+    _type_partitions([file.partitions for file in files.values()])
     return list(files.values()), skipped
+
+
+def _type_partitions(partitions: list[dict[str, Any]]) -> None:
+    """Make a key's values integers if all of them are, as Hive's other readers do, but leave 007 as it is."""
+    textual = {key for found in partitions for key, value in found.items() if not _INTEGER_OR_NULL.fullmatch(value)}
+    for found in partitions:
+        for key, value in found.items():
+            found[key] = None if value == _HIVE_NULL else value if key in textual else int(value)
 
 
 def _list(store: AbstractFileSystem, path: str, location: str) -> Iterator[tuple[InputFile, bool]]:
@@ -108,6 +144,6 @@ def _list(store: AbstractFileSystem, path: str, location: str) -> Iterator[tuple
         yield _describe(store, "/".join([shown, *parts] if shown else parts), info, partitions), hidden
 
 
-def _describe(store: AbstractFileSystem, name: str, info: dict[str, Any], partitions: dict[str, str]) -> InputFile:
+def _describe(store: AbstractFileSystem, name: str, info: dict[str, Any], partitions: dict[str, Any]) -> InputFile:
     version = info["mtime"] if isinstance(store, LocalFileSystem) else info.get("ETag") or store.ukey(info["name"])
     return InputFile(name, store, info["name"], info["size"] or 0, str(version), partitions)

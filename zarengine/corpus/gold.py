@@ -16,7 +16,7 @@ _CACHE_FORMAT = b"1"  # raise this when a file would be read differently
 
 def read_gold(locations: Iterable[str], cache: Path | None = None) -> list[GoldDocument]:
     """Return all documents. Parsing KNP is slow, so the result can be kept in a `cache` folder."""
-    files, _ = find_files(locations, (".knp",))
+    files, _ = find_files(locations, (".knp",), any_named=True)
     return [document for file in files for document in _read(file, cache)]
 
 

@@ -37,6 +37,14 @@ def load_encoder(name: str, layers: int | None, kept: np.ndarray, padding: int, 
     return _without_pooler(encoder)
 
 
+def check_window(encoder: Any, name: str, window: int) -> None:
+    """Refuse a window that is longer than the encoder's positions."""
+    # RoBERTa's family counts positions from its padding id.
+    unused = getattr(getattr(encoder, "embeddings", None), "padding_idx", -1) + 1
+    if window > (limit := getattr(encoder.config, "max_position_embeddings", window) - unused):
+        raise ZarError(f"{name} reads at most {limit} tokens. Set encoder.window to that or less.")
+
+
 def build_encoder(settings: dict[str, Any], **options: Any) -> nn.Module:
     """Return an encoder with random weights, from what `describe_encoder` gave."""
     return _without_pooler(AutoModel.from_config(AutoConfig.for_model(**settings), **options))

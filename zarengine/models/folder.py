@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,13 @@ from zarengine.text.features import Featuriser
 from zarengine.text.subwords import Splitter, Vocabulary
 
 FORMAT_VERSION = 1
-CONFIG, WEIGHTS, GRAPH, TOKENIZER, CARD = "zarengine.json", "weights.safetensors", "graph.onnx", "tokenizer.json", "README.md"
+CONFIG, WEIGHTS, GRAPH, TOKENIZER, CARD = (
+    "zarengine.json",
+    "weights.safetensors",
+    "graph.onnx",
+    "tokenizer.json",
+    "README.md",
+)
 SCALE = ":scale"
 """An int8 tensor's name plus this names its scales, which broadcast against it."""
 _BUNDLED = Path(__file__).parent.parent / "pretrained"
@@ -43,6 +49,7 @@ class Config:
     calibration: list[list[list[float]]]
     """See zarengine.resolve.calibration."""
     threshold: float
+    dev_f1: dict[str, float] = field(default_factory=dict)
     graph_tensors: tuple[str, ...] = ()
     architecture: str = "fused"
     format_version: int = FORMAT_VERSION

@@ -76,7 +76,10 @@ class _Lstm(_Quantised):
 
         weights = [gates(f"weight_{side}_l0").t()[None] for side in ("ih", "hh")]
         scales = [gates(f"weight_{side}_l0{SCALE}").t() for side in ("ih", "hh")]
-        bias, zero = torch.cat([gates("bias_ih_l0"), gates("bias_hh_l0")])[None], torch.zeros(1, 4 * size, dtype=torch.int8)
+        bias, zero = (
+            torch.cat([gates("bias_ih_l0"), gates("bias_hh_l0")])[None],
+            torch.zeros(1, 4 * size, dtype=torch.int8),
+        )
         inputs = (states.transpose(0, 1), *weights, bias, None, None, None, None, scales[0], zero, scales[1], zero)
         shape = (states.shape[1], 1, 1, size)
         output = operator("DynamicQuantizeLSTM", shape, *inputs, hidden_size_i=size, direction_s="forward")

@@ -19,7 +19,11 @@ _PRIOR = 3.0  # draws the coefficients towards UNCALIBRATED where dev has few an
 def _plausible(choices: Choices) -> tuple[tuple[np.ndarray, ...], np.ndarray, np.ndarray]:
     """Return the queries that may have an answer, whether that is a referent, and their regression inputs."""
     where = np.nonzero(choices.any_probability >= _PLAUSIBLE)
-    odds = np.stack([choices.best_probability[where], choices.any_probability[where]], 1).astype(float).clip(1e-5, 1 - 1e-5)
+    odds = (
+        np.stack([choices.best_probability[where], choices.any_probability[where]], 1)
+        .astype(float)
+        .clip(1e-5, 1 - 1e-5)
+    )
     return where, (choices.best[where] < 0).astype(int), np.insert(np.log(odds / (1 - odds)), 0, 1, axis=1)
 
 
@@ -45,5 +49,7 @@ def fit_calibration(choices: Choices, right: np.ndarray) -> np.ndarray:
         # Newton's method with the curvature's upper bound, which cannot overshoot.
         step = np.linalg.inv(x.T @ x / 4 + _PRIOR * np.eye(3))
         for _ in range(300):
-            fitted[group] += step @ (x.T @ (y - _predict(x, fitted[group])) - _PRIOR * (fitted[group] - UNCALIBRATED[group]))
+            fitted[group] += step @ (
+                x.T @ (y - _predict(x, fitted[group])) - _PRIOR * (fitted[group] - UNCALIBRATED[group])
+            )
     return fitted

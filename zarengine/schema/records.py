@@ -29,6 +29,8 @@ class Record(NamedTuple):
     origin: str
     fields: Mapping[str, Any]
     problem: str | None = None
+    size: int = 0
+    """Roughly its characters, for batching."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,9 @@ class Fields:
         """Return the names of the id, language and text fields. Case and spaces count only where they must."""
         exact = list(names)
         loose = {name.strip().casefold(): name for name in reversed(exact)}
-        return [name if name in exact else loose.get(name.casefold()) for name in (self.id or "id", "language", self.text)]
+        return [
+            name if name in exact else loose.get(name.casefold()) for name in (self.id or "id", "language", self.text)
+        ]
 
     def require(self, names: Iterable[str], source: str) -> None:
         """Refuse a source in which the fields that the user named do not exist."""
@@ -68,7 +72,7 @@ def error_reason(message: str) -> str:
 def batch_from_records(records: Sequence[Record], fields: Fields) -> pa.RecordBatch:
     """Check records and return them as a batch."""
     rows, extra, known = [], {}, {}
-    for number, (origin, values, problem) in enumerate(records):
+    for number, (origin, values, problem, _) in enumerate(records):
         if (names := known.get(keys := tuple(values))) is None:
             names = known[keys] = fields.find(keys)
         rows.append(_check(origin, *(values.get(name) for name in names), problem, fields))  # type: ignore[arg-type, call-arg]
@@ -85,7 +89,9 @@ def batch_from_arrow(batch: pa.RecordBatch, origins: Sequence[str], fields: Fiel
     names = fields.find(batch.schema.names)
     columns = [_values(batch[name]) if name else [None] * len(batch) for name in names]
     rows = [_check(*row, None, fields) for row in zip(origins, *columns, strict=True)]  # type: ignore[call-arg]
-    return _assemble(rows, [pair for pair in zip(batch.schema.names, batch.columns, strict=True) if pair[0] not in names])
+    return _assemble(
+        rows, [pair for pair in zip(batch.schema.names, batch.columns, strict=True) if pair[0] not in names]
+    )
 
 
 def passed_through(batch: pa.RecordBatch) -> dict[str, pa.Array]:
@@ -116,10 +122,17 @@ def _check(origin: str, id: Any, language: Any, text: Any, problem: str | None, 
 
 def _assemble(rows: list[list[str | None]], extra: list[tuple[str, pa.Array]]) -> pa.RecordBatch:
     columns = {name: strings([row[index] for row in rows]) for index, name in enumerate(COLUMNS)}
-    theirs = {name for name, _ in extra}
-    for own_name, column in extra:
-        name = own_name.encode(errors="backslashreplace").decode()
-        while name in _RESERVED or name in columns or (name != own_name and name in theirs):
-            name = f"input_{name}"
-        columns[name] = column
+    columns |= zip(output_names([name for name, _ in extra]), (column for _, column in extra), strict=True)
     return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
+
+
+def output_names(names: Sequence[str]) -> list[str]:
+    """Return the names under which a user's own fields pass through."""
+    renamed: dict[str, None] = {}
+    theirs = set(names)
+    for own_name in names:
+        name = own_name.encode(errors="backslashreplace").decode()
+        while name in _RESERVED or name in renamed or (name != own_name and name in theirs):
+            name = f"input_{name}"
+        renamed[name] = None
+    return list(renamed)

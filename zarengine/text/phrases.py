@@ -16,7 +16,9 @@ _SUFFIX = pos("接尾辞")
 _STANDS_ALONE = pos("代名詞", "名詞-普通名詞-副詞可能", "接尾辞-名詞的-副詞可能")
 _LIGHT = pos("動詞-非自立可能") & word("する", "できる", "出来る", "いたす", "致す", "くださる", "下さる")
 _TE = pos("助詞-接続助詞") & word("て", "で")
-_AFTER_TE = word("いる", "ある", "おる", "おく", "しまう", "くれる", "もらう", "くださる", "下さる", "いただく", "ほしい")
+_AFTER_TE = word(
+    "いる", "ある", "おる", "おく", "しまう", "くれる", "もらう", "くださる", "下さる", "いただく", "ほしい"
+)
 
 
 def compound_starts(analysis: Analysis) -> np.ndarray:
@@ -27,7 +29,9 @@ def compound_starts(analysis: Analysis) -> np.ndarray:
     # A middle dot joins the parts of a foreign name, and elsewhere separates the items of a list.
     dots = np.flatnonzero(codes[start] == ord("・"))
     nominal[dots] = _is_katakana(codes[start[dots] - 1]) & _is_katakana(codes[end[dots]])
-    joins = nominal & np.roll(nominal, 1) & (~_STANDS_ALONE[before] | pos("名詞-数詞")[context]) & ~pos("代名詞")[context]
+    joins = (
+        nominal & np.roll(nominal, 1) & (~_STANDS_ALONE[before] | pos("名詞-数詞")[context]) & ~pos("代名詞")[context]
+    )
     joins |= (_SUFFIX[context] & CONTENT[before]) | pos("接頭辞")[before]
     latin = (codes[start] < 0x80) & (codes[np.roll(end, 1) - 1] < 0x80)
     starts = run_starts(joins & _follows(analysis, across_space=latin))

@@ -25,13 +25,18 @@ def wrapped_line_ends(text: str) -> Iterator[int]:
     lines = {end: text[text.rfind("\n", 0, end) + 1 : end] for end in ends}
     # Where no sentence has a full stop, lines are the writer's sentences.
     is_prose = _STOP.search(text) is not None
-    long = {end for end, line in lines.items() if is_prose and len(line) >= _SHORTEST and not _FINISHED.search(line[-4:])}
+    long = {
+        end for end, line in lines.items() if is_prose and len(line) >= _SHORTEST and not _FINISHED.search(line[-4:])
+    }
     filled = _filled(text, {end: lines[end] for end in long}) if long else set()
     for end, line in lines.items():
         following = text[end + 1 : end + 1 + _NEARBY].partition("\n")[0]
-        if line.endswith(("、", ",")) or following.startswith(("。", "、", "」", "』", ")")) or end in filled:
-            yield end
-        elif end in long and (_NEEDS_MORE.search(line[-2:]) or _cuts_phrase(line[-_NEARBY:], following)):
+        if (
+            line.endswith(("、", ","))
+            or following.startswith(("。", "、", "」", "』", ")"))
+            or end in filled
+            or (end in long and (_NEEDS_MORE.search(line[-2:]) or _cuts_phrase(line[-_NEARBY:], following)))
+        ):
             yield end
 
 

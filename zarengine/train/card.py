@@ -23,6 +23,7 @@ def write_card(folder: Path, recipe: Recipe, threshold: float, figures: dict[str
         "Finds arguments (ga, o, ni and ga2), bridging and coreference in raw text.",
         f"It is {f'the first {encoder.layers} layers of ' if encoder.layers else ''}`{source}` under the fused head,",
         f"trained for {recipe.optimiser.epochs} epochs on {corpora(recipe.data.train)}.",
+        *([f"It also learnt from a teacher's answers on {corpora(recipe.distil.corpus)}."] if recipe.distil else []),
         "",
         "## F1 on dev",
         "",

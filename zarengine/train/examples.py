@@ -11,7 +11,7 @@ from zarengine.schema.gold import GoldDocument
 from zarengine.schema.relations import CASES, CONJUNCT, COREFERENCE, HEAD, RELATIONS, SPECIALS
 from zarengine.text.features import Features, Window
 
-ACCEPTED, LABELLED = 1, 2
+ACCEPTED, LABELLED, CERTAIN = 1, 2, 255
 
 
 class Example(NamedTuple):
@@ -20,6 +20,8 @@ class Example(NamedTuple):
     window: Window
     targets: np.ndarray
     """Nodes x relations x options: 0, ACCEPTED or LABELLED. A query with no target is left out of the loss."""
+    soft: bool = False
+    """Whether the targets are instead a teacher's probabilities, out of CERTAIN."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,12 @@ class Batch:
     lengths: np.ndarray
     pairs: np.ndarray
     targets: np.ndarray
+    soft: np.ndarray
 
     def predicates(self) -> np.ndarray:
         """Say which words have a labelled argument."""
-        windows, nodes = np.nonzero(self.targets[:, :, : len(CASES), 1:].any((2, 3)))
+        cases = self.targets[:, :, : len(CASES)]
+        windows, nodes = np.nonzero((cases[..., 0] < cases.max(3)).any(2))
         found = np.zeros(self.words.shape[:2], bool)
         found[windows, self.nodes[windows, nodes]] = True
         return found
@@ -119,9 +123,14 @@ def pad(arrays: Sequence[np.ndarray], value: int = 0) -> np.ndarray:
     return padded
 
 
+def pad_windows(windows: Sequence[Window], padding: int) -> tuple[np.ndarray, ...]:
+    """Return the tokens, words, nodes, lengths and pairs of a batch."""
+    tokens, words, nodes, pairs, _, _ = zip(*windows, strict=True)
+    lengths = np.array([list(map(len, window[:3])) for window in windows])  # type: ignore[arg-type]
+    return pad(tokens, padding), pad(words), pad(nodes), lengths, pad(pairs, UNREACHABLE)
+
+
 def collate(examples: Sequence[Example], padding: int) -> Batch:
     """Pad examples into a batch."""
-    tokens, words, nodes, pairs, _, _ = zip(*(example.window for example in examples), strict=True)
-    lengths = np.array([[len(part) for part in example.window[:3]] for example in examples])
-    targets = pad([example.targets for example in examples])
-    return Batch(pad(tokens, padding), pad(words), pad(nodes), lengths, pad(pairs, UNREACHABLE), targets)
+    windows, targets, soft = zip(*examples, strict=True)
+    return Batch(*pad_windows(windows, padding), pad(targets), np.array(soft))  # type: ignore[call-arg]

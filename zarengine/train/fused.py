@@ -8,23 +8,23 @@ import torch
 from torch import Tensor, nn
 
 from zarengine.augment.masking import choose_tokens, select_pos
-from zarengine.models.encoder import describe_encoder, load_encoder
+from zarengine.backends import open_backend
+from zarengine.backends.torch import TorchBackend
+from zarengine.models.encoder import check_window, describe_encoder, load_encoder
 from zarengine.models.export import export_model
 from zarengine.models.folder import Config, HeadShape, open_model
 from zarengine.models.fused import FusedModel
 from zarengine.models.scoring import FORBIDDEN
 from zarengine.models.tokenizer import load_splitter, trim
+from zarengine.resolve.calibration import UNCALIBRATED
 from zarengine.schema.errors import ZarError
 from zarengine.schema.gold import GoldDocument
 from zarengine.text.analysis import analyse
 from zarengine.text.features import Featuriser
-from zarengine.train.examples import ACCEPTED, collate, join_documents, make_examples
+from zarengine.train.card import write_card
+from zarengine.train.examples import ACCEPTED, CERTAIN, Example, collate, join_documents, make_examples
 from zarengine.train.recipe import Recipe
 from zarengine.train.tuning import DevRun
-from zarengine.train.card import write_card
-from zarengine.backends import open_backend
-from zarengine.backends.torch import TorchBackend
-from zarengine.resolve.calibration import UNCALIBRATED
 
 _LABELLED_SHARE = 0.25
 _USUAL_THRESHOLD = 0.35
@@ -42,16 +42,25 @@ class FusedLoss(nn.Module):
         self.model = model
 
     def forward(
-        self, tokens: Tensor, words: Tensor, nodes: Tensor, lengths: Tensor, pairs: Tensor, targets: Tensor
+        self,
+        tokens: Tensor,
+        words: Tensor,
+        nodes: Tensor,
+        lengths: Tensor,
+        pairs: Tensor,
+        targets: Tensor,
+        soft: Tensor,
     ) -> Tensor:
-        """Return the loss of a batch, summed."""
+        """Return the loss of a batch, summed. Windows with `soft` targets take the cross-entropy."""
         scores = self.model.scorer(self.model(tokens, words, nodes, lengths), pairs).log_softmax(-1)
+        taught = (scores[soft] * targets[soft]).sum() / CERTAIN
+        scores, targets = scores[~soft], targets[~soft]
 
         def likelihood(right: Tensor) -> Tensor:
             return (scores.masked_fill(~right, FORBIDDEN).logsumexp(-1) * right.any(-1)).sum()
 
         named = targets == targets.amax(-1, keepdim=True).clamp(min=ACCEPTED)
-        return -(1 - _LABELLED_SHARE) * likelihood(targets > 0) - _LABELLED_SHARE * likelihood(named)
+        return -taught - (1 - _LABELLED_SHARE) * likelihood(targets > 0) - _LABELLED_SHARE * likelihood(named)
 
 
 class FusedTask:
@@ -73,19 +82,31 @@ class FusedTask:
 
         torch.manual_seed(recipe.seed)
         pretrained = load_encoder(encoder.name, encoder.layers, kept, splitter.vocabulary.padding, encoder.dropout)
+        check_window(pretrained, encoder.name, encoder.window)
         pretrained.get_input_embeddings().requires_grad_(not encoder.freeze_embeddings)  # type: ignore[operator]
         self.shape = HeadShape(head.width, head.hidden, head.dot)
         self.model = FusedModel(pretrained, self.shape, len(self.featuriser.lemmas), head.dropout)
         self.module: nn.Module = FusedLoss(self.model)
+        self.taught: list[Example] = []
+        """Passages that a teacher has labelled. Epochs take them in turn, in a fixed random order."""
+        self._epoch: tuple[int, list[Example]] = (-1, [])
+
+    def _instances(self, epoch: int) -> list[Example]:
+        if self._epoch[0] != epoch:
+            count = round(self.recipe.distil.ratio * len(self.examples)) if self.recipe.distil and self.taught else 0
+            order = np.random.default_rng(self.recipe.seed).permutation(len(self.taught))
+            chosen = order.take(np.arange(epoch * count, (epoch + 1) * count), mode="wrap")
+            self._epoch = epoch, self.examples + [self.taught[index] for index in chosen]
+        return self._epoch[1]
 
     def lengths(self, epoch: int) -> np.ndarray:
         """Return the length of each window."""
-        return np.array([len(example.window.tokens) for example in self.examples])
+        return np.array([len(example.window.tokens) for example in self._instances(epoch)])
 
     def batch(self, epoch: int, indexes: np.ndarray, random: np.random.Generator) -> dict[str, Tensor]:
         """Return some windows, with tokens and lemmas hidden at random."""
         vocabulary = self.featuriser.splitter.vocabulary
-        batch = collate([self.examples[index] for index in indexes], vocabulary.padding)
+        batch = collate([self._instances(epoch)[index] for index in indexes], vocabulary.padding)
         eligible = self.maskable[batch.words[..., 2]] & ~batch.predicates()
         hidden = choose_tokens(batch.words, eligible, random.random(batch.tokens.shape), self.recipe.masking.rate)
         batch.tokens[hidden] = vocabulary.mask
@@ -102,7 +123,9 @@ class FusedTask:
         """Write the model folder. Scores are calibrated, and the threshold chosen, on the model as it will run."""
         recipe, featuriser = self.recipe, self.featuriser
         described = (describe_encoder(self.model.encoder), self.shape, featuriser.splitter.vocabulary)
-        config = Config("ja", *described, featuriser.window, featuriser.context, UNCALIBRATED.tolist(), _USUAL_THRESHOLD)
+        config = Config(
+            "ja", *described, featuriser.window, featuriser.context, UNCALIBRATED.tolist(), _USUAL_THRESHOLD
+        )
         export_model(self.model, featuriser, config, folder, int8=recipe.weights == "int8")
         written = open_model(folder)
         run = DevRun(self.dev, written.featuriser, open_backend(written, "onnx", None, None))

@@ -1,9 +1,8 @@
 """The one training loop, for every task."""
 
 import json
+import sys
 import time
-from collections.abc import Callable
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,35 +15,37 @@ from zarengine.train.engine import start_engine
 from zarengine.train.recipe import Recipe
 from zarengine.train.schedule import plan_epoch, share
 from zarengine.train.task import Task
-
-Report = Callable[[int, int, dict[str, float]], None]
-"""Takes the updates done, the updates in all, and the latest figures."""
+from zarengine.view.progress import progress_bar
 
 
-def fit(task: Task, recipe: Recipe, work: Path, report: Report) -> None:
+def fit(task: Task, recipe: Recipe, work: Path) -> None:
     """Train a task's module, from the last checkpoint in `work` if there is one."""
     settings = recipe.optimiser
     counts = [-(-len(task.lengths(epoch)) // settings.batch) for epoch in range(settings.epochs)]
     engine = start_engine(task.module, settings, sum(counts))
     done, saved = load_checkpoint(engine, work / "checkpoints"), time.monotonic()
-    for epoch, count in enumerate(counts):
-        if (skipped := done - sum(counts[:epoch])) >= count:
-            continue
-        engine.train()
-        lengths, losses, started = task.lengths(epoch), [], time.monotonic()
-        for update in islice(plan_epoch(lengths, settings.batch, recipe.seed, epoch), skipped, None):
-            passes = share(update, lengths, settings.tokens, engine.global_rank, engine.world_size)
-            losses.append(_update(engine, task, epoch, update, passes, [recipe.seed, done, engine.global_rank]))
-            done += 1
-            report(done, sum(counts), {"loss": float(np.mean(losses[-100:]))})
-            if _is_due(engine, saved + 60 * recipe.checkpoint_minutes) or skipped + len(losses) == count:
-                save_checkpoint(engine, work / "checkpoints", done)
-                saved = time.monotonic()
-        if engine.global_rank == 0:
-            engine.eval()
-            figures = {"loss": float(np.mean(losses)), "seconds": time.monotonic() - started} | task.validate()
-            with (work / "metrics.jsonl").open("a") as log:
-                print(json.dumps({"epoch": epoch + 1, "update": done} | figures), file=log)
+    with progress_bar(sum(counts), "updates", shown=engine.global_rank == 0) as advance:
+        advance(0, done)
+        for epoch, count in enumerate(counts):
+            if (skipped := done - sum(counts[:epoch])) >= count:
+                continue
+            engine.train()
+            lengths, losses, started = task.lengths(epoch), [], time.monotonic()
+            for update in plan_epoch(lengths, settings.batch, recipe.seed, epoch)[skipped:]:
+                passes = share(update, lengths, settings.tokens, engine.global_rank, engine.world_size)
+                losses.append(_update(engine, task, epoch, update, passes, [recipe.seed, done, engine.global_rank]))
+                done += 1
+                advance(1, 1)
+                if skipped + len(losses) == count or _is_due(engine, saved + 60 * recipe.checkpoint_minutes):
+                    save_checkpoint(engine, work / "checkpoints", done)
+                    saved = time.monotonic()
+            if engine.global_rank == 0:
+                engine.eval()
+                figures = {"epoch": epoch + 1, "update": done, "loss": round(float(np.mean(losses)), 3)}
+                figures |= {"seconds": round(time.monotonic() - started)} | task.validate()
+                print(", ".join(f"{name} {value}" for name, value in figures.items()), file=sys.stderr)
+                with (work / "metrics.jsonl").open("a") as log:
+                    print(json.dumps(figures), file=log)
 
 
 def _update(engine: Any, task: Task, epoch: int, update: np.ndarray, passes: list[np.ndarray], key: list[int]) -> float:

@@ -1,10 +1,11 @@
 """Recipes: typed TOML files that say what to train, on what and how."""
 
+import os
 import tomllib
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
@@ -30,6 +31,26 @@ class Data(Section):
     dev: list[str]
     joined: Share = 0.2
     """The chance that a training document is joined to the one before, so that the model sees long windows."""
+
+    def locate(self, names: list[str]) -> list[str]:
+        """Return where corpora are."""
+        return [name if "://" in name else os.path.join(self.root, name) for name in names]
+
+
+class Distil(Section):
+    """Learning from a teacher's answers on raw text, beside the gold corpora."""
+
+    teacher: str
+    """A model folder, or a recipe, which is then trained first on the same data."""
+    corpus: list[str]
+    held_out: list[str] = []
+    """Gold test corpora. A raw document that shares a sentence with these or with dev is dropped."""
+    passage: PositiveInt = 200
+    """Characters, roughly."""
+    passages: PositiveInt = 2
+    """From the start of each document."""
+    ratio: PositiveFloat = 1.0
+    """Passages per gold window in each epoch."""
 
 
 class Encoder(Section):
@@ -91,12 +112,18 @@ class Recipe(Section):
     data: Data
     encoder: Encoder
     head: Head = Head()
+    distil: Distil | None = None
     masking: Masking = Masking()
     optimiser: Optimiser = Optimiser()
 
 
+def is_recipe(name: str) -> bool:
+    """Say whether a name is a recipe's and not a model's."""
+    return name.endswith(".toml") or (_PACKAGED / f"{name}.toml").is_file()
+
+
 def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
-    """Read a TOML file or a packaged recipe, and apply `key=value` overrides."""
+    """Read a TOML file or a packaged recipe, and apply `key=value` overrides. `key=none` removes a key or a table."""
     packaged = {path.stem: path for path in sorted(_PACKAGED.glob("*.toml"))}
     path = packaged.get(name, Path(name))
     if not path.is_file():
@@ -127,15 +154,17 @@ def _apply(fields: dict[str, Any], override: str) -> None:
     try:
         fields[last] = tomllib.loads(f"list = {text}")["list"] if text.startswith("[") else text
     except ValueError as error:
-        raise ZarError(f"Cannot read the list in {override!r}. Quote its items: '{key}=[\"a\", \"b\"]'.") from error
-    if key in ("data.train", "data.dev") and isinstance(fields[last], str):
+        raise ZarError(f'Cannot read the list in {override!r}. Quote its items: \'{key}=["a", "b"]\'.') from error
+    if text == "none":
+        del fields[last]
+    elif key in ("data.train", "data.dev", "distil.corpus", "distil.held_out") and isinstance(fields[last], str):
         fields[last] = [text]
 
 
 def _keys(section: type[BaseModel], prefix: str = "") -> list[str]:
     keys = []
     for name, field in section.model_fields.items():
-        inner = field.annotation
+        inner = (get_args(field.annotation) or [field.annotation])[0]
         is_section = isinstance(inner, type) and issubclass(inner, Section)
         keys += [prefix + name, *(_keys(inner, f"{prefix}{name}.") if is_section else [])]  # type: ignore[arg-type]
     return keys

@@ -36,7 +36,9 @@ class DevRun:
         """Return the headline F1 figures."""
         scores = calibrate(self.choices, calibration)
         columns = result_columns(self.texts, self.features, self.choices.best, scores, threshold)
-        rows = (dict(zip(columns, row, strict=True)) for row in zip(*(c.to_pylist() for c in columns.values()), strict=True))
+        rows = (
+            dict(zip(columns, row, strict=True)) for row in zip(*(c.to_pylist() for c in columns.values()), strict=True)
+        )
         return {name: round(counts.f1, 2) for name, counts in score_documents(self.documents, rows).summary().items()}
 
     def best_threshold(self, calibration: ArrayLike) -> float:

@@ -1,0 +1,5 @@
+"""`python -m zarengine`."""
+
+from zarengine.cli import main
+
+main()

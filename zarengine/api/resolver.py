@@ -1,0 +1,94 @@
+"""The resolver as Python programs use it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, overload
+
+import pyarrow as pa
+
+from zarengine.api.document import Document
+from zarengine.corpus.batching import batched
+from zarengine.corpus.reader import split_table
+from zarengine.resolve.stage import ResolveOptions, ResolveStage
+from zarengine.runtime.stage import overlapped
+from zarengine.schema.records import Fields, Record, batch_from_records, output_names
+
+
+class Resolver:
+    """Finds arguments, bridging and coreference. The keywords are the options of `zarengine resolve`."""
+
+    def __init__(
+        self,
+        model: str | Path | None = None,
+        *,
+        language: str | None = None,
+        threshold: float | None = None,
+        backend: str | None = None,
+        device: str | None = None,
+        workers: int | None = None,
+        text_field: str = "text",
+        id_field: str | None = None,
+    ) -> None:
+        self.__setstate__(
+            (ResolveOptions(model, language, threshold, backend, device), workers, Fields(text_field, id_field))
+        )
+
+    def __getstate__(self) -> tuple[ResolveOptions, int | None, Fields]:
+        return self._stage.options, self._workers, self._fields
+
+    def __setstate__(self, state: tuple[ResolveOptions, int | None, Fields]) -> None:
+        options, self._workers, self._fields = state
+        self._stage = ResolveStage(options, self._workers)
+
+    @overload
+    def __call__(self, source: str | Mapping[str, Any]) -> Document: ...
+    @overload
+    def __call__(self, source: pa.Table) -> Any: ...
+    def __call__(self, source: Any) -> Any:
+        """Resolve a text or a record into a `Document`, or an Arrow table into a table."""
+        if isinstance(source, pa.Table | pa.RecordBatch):
+            return self.resolve_table(source)
+        return self._resolve([self._record(1, source)])[0]
+
+    def pipe(self, sources: Iterable[str | Mapping[str, Any]]) -> Iterator[Document]:
+        """Resolve texts or records lazily, in batches, on all cores and in order."""
+        if isinstance(sources, str | Mapping):
+            raise TypeError("pipe takes many texts or records. Call the resolver itself on one.")
+        records = (self._record(number, source) for number, source in enumerate(sources, 1))
+        batches = batched(records, lambda record: record.size)
+        resolved = overlapped(self._resolve, batches, lambda batch: 3 * sum(record.size for record in batch))
+        return (document for documents in resolved for document in documents)
+
+    def resolve_table(self, table: pa.Table | pa.RecordBatch) -> pa.Table:
+        """Resolve the text column of an Arrow table. Its other columns pass through."""
+        self._fields.require(table.schema.names, "The table")
+
+        def records() -> Iterator[pa.RecordBatch]:
+            first = 1
+            for batch in pa.table(table).to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]:
+                yield from split_table(batch, "<table>", first, self._fields)
+                first += len(batch)
+
+        return pa.Table.from_batches(list(overlapped(self._stage, records(), lambda batch: batch.nbytes)))
+
+    def _record(self, number: int, source: Any) -> Record:
+        fields = source if isinstance(source, Mapping) else {self._fields.text: source}
+        return Record(
+            f"<input>:{number}", fields, size=sum(len(value) for value in fields.values() if isinstance(value, str))
+        )
+
+    def _resolve(self, records: list[Record]) -> list[Document]:
+        # A record's other fields stay in Python, where they can be any object.
+        ours, theirs = [], []
+        for record in records:
+            names = self._fields.find(map(str, record.fields))
+            ours.append(record._replace(fields={name: record.fields[name] for name in names if name}))
+            others = {str(name): value for name, value in record.fields.items() if name not in names}
+            theirs.append(dict(zip(output_names(list(others)), others.values(), strict=True)))
+        rows = self._stage(batch_from_records(ours, self._fields)).to_pylist()
+        return [Document(row | others) for row, others in zip(rows, theirs, strict=True)]
+
+
+def load(model: str | Path | None = None, **options: Any) -> Resolver:
+    """Return a `Resolver` for a bundled model's name, a folder or a hub name."""
+    return Resolver(model, **options)

@@ -1,0 +1,49 @@
+"""`zarengine bench`."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from typer import Argument, Option
+
+from zarengine.cli import options
+from zarengine.schema.errors import ZarError
+
+
+def bench(
+    suites: Annotated[
+        list[str] | None, Argument(metavar="[SUITE]...", help="resolve and scorer (the default), interfaces, length.")
+    ] = None,
+    corpus: Annotated[
+        list[str] | None, Option(help="Anything that resolve reads, or KNP files. Default: a sample of our own.")
+    ] = None,
+    model: options.Model = None,
+    workers: options.Workers = None,
+    seconds: Annotated[float, Option(min=0, help="How long a slow baseline samples the corpus.")] = 10,
+    text_field: options.TextField = "text",
+    split: options.Split = None,
+    encoding: options.Encoding = "utf-8",
+    as_json: options.Json = False,
+) -> None:
+    """Time zarengine and its baselines side by side, on this machine.
+
+    \b
+    zarengine bench
+    zarengine bench resolve length --corpus articles.jsonl
+    """
+    from zarengine.bench import DEFAULT, SUITES, report
+    from zarengine.bench.base import Bench
+    from zarengine.corpus.reader import ReadOptions
+    from zarengine.schema.records import Fields
+
+    if unknown := [name for name in suites or () if name not in SUITES]:
+        raise ZarError(f"There is no suite {unknown[0]}. Give some of: {', '.join(SUITES)}.")
+    with TemporaryDirectory(prefix="zarengine-") as scratch:
+        reading = ReadOptions(Fields(text_field), encoding, split)
+        setting = Bench(corpus or [], reading, model, workers, seconds, Path(scratch))
+        described = report.describe(setting, {name: list(SUITES[name](setting)) for name in suites or DEFAULT})
+    if as_json:
+        print(json.dumps(described))
+    else:
+        report.show(described)

@@ -1,0 +1,44 @@
+"""What commands that run a stage share: finding inputs, the progress bar, the summary and the exit status."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+
+from zarengine.corpus.files import InputFile, find_files
+from zarengine.corpus.reader import FORMATS, ReadOptions
+from zarengine.runtime.job import Job, refuse_overlap
+from zarengine.view.progress import progress_bar
+from zarengine.view.terminal import printable
+
+
+def find_inputs(inputs: list[str], output: str | None, options: ReadOptions) -> list[InputFile]:
+    """Return the files to read, and say how many others were passed over."""
+    files, skipped = find_files(inputs, None if options.format else FORMATS)
+    if output is not None:
+        refuse_overlap(output, inputs, files)
+    if skipped:
+        print(f"Skipped {skipped:,} hidden files or files of other formats.", file=sys.stderr)
+    return files
+
+
+@contextmanager
+def reported(job: Job, max_errors: int, show_progress: bool = True) -> Iterator[None]:
+    """Show a job's progress, then its summary."""
+    started = time.perf_counter()
+    with progress_bar(sum(file.size for file in job.files) or None, "documents", show_progress) as job.progress:
+        yield
+    seconds, tally = time.perf_counter() - started, job.tally
+    done = tally.records - job.resumed
+    lines = [f"{done:,} document{'s' * (done != 1)} in {seconds:.1f} s ({done / seconds:,.0f} a second)"]
+    lines[0] += f"; {job.resumed:,} were done before." if job.resumed else "."
+    lines += [f"  {count:>12,} {name}" for name, count in tally.counts.items()]
+    if tally.rejected:
+        lines += [f"{tally.rejected.total():,} rejected, each with a row that says why:"]
+        lines += [f"  {count:>12,} {reason}" for reason, count in tally.rejected.most_common()]
+        lines += [f"The first: {tally.first_error}"]
+    print(*map(printable, lines), sep="\n", file=sys.stderr)
+    if tally.rejected.total() > max_errors:
+        raise typer.Exit(1)

@@ -1,0 +1,28 @@
+"""Options that mean the same in every command."""
+
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+Inputs = Annotated[
+    list[str] | None,
+    Argument(metavar="INPUT...", help="Files, folders, globs or URLs, or - for standard input.", show_default=False),
+]
+Model = Annotated[str | None, Option(help="ja (the default), a model folder, or a name on the Hugging Face Hub.")]
+Language = Annotated[str | None, Option(help="The language of records that state none. Default: by their script.")]
+Threshold = Annotated[float | None, Option(help="The least score of an answer. Default: the model's best for F1.")]
+Backend = Annotated[Literal["onnx", "torch"] | None, Option(help="onnx is the fast default, torch the reference.")]
+Device = Annotated[str | None, Option(help="cpu (the default), or another torch device such as cuda.")]
+Workers = Annotated[int | None, Option(help="Cores to use. Default: all.")]
+Encoding = Annotated[str, Option(help="The encoding of text files, such as cp932.")]
+TextField = Annotated[str, Option(help="The field or column that holds the text.")]
+IdField = Annotated[str | None, Option(help="The field or column that holds the id. Default: id, else file:line.")]
+Split = Annotated[
+    Literal["lines", "paragraphs"] | None, Option(help="Make each line or paragraph of a text file a document.")
+]
+InputFormat = Annotated[
+    Literal["jsonl", "json", "parquet", "csv", "tsv", "text"] | None,
+    Option(help="The format of all inputs. Default: by their endings."),
+]
+MaxErrors = Annotated[int, Option(min=0, help="Exit with 1 if more records than this are rejected.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -1,0 +1,78 @@
+"""One type for each of the user's columns, where batches or shards disagree.
+
+A field from JSON gets the Arrow type that holds all its values. Where there is none, as for a field that is a number
+in one record and a string in the next, the column holds each value's JSON text.
+"""
+
+import json
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from zarengine.corpus.jsonl import as_json
+from zarengine.schema.records import JSON
+
+_UNFIT = (pa.ArrowException, OverflowError, UnicodeError)
+
+
+def _parsed(column: pa.Array) -> list:
+    return json.loads(f"[{','.join(text or 'null' for text in column.storage.to_pylist())}]")
+
+
+def _natural_type(column: pa.Array) -> pa.DataType:
+    if column.type != JSON:
+        return column.type
+    try:
+        values = _parsed(column)
+        typed = pa.array(values)
+    except _UNFIT:
+        return JSON
+    # Arrow would take true for 1 among numbers.
+    mixed = not pa.types.is_boolean(typed.type) and any(isinstance(value, bool) for value in values)
+    return JSON if mixed or "struct<>" in str(typed.type) else typed.type
+
+
+def natural_schema(batch: pa.RecordBatch) -> pa.Schema:
+    """Return the types that one batch calls for."""
+    return pa.schema(zip(batch.schema.names, map(_natural_type, batch.columns), strict=True))
+
+
+def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
+    """Return all the columns, each with a type that holds what the schemas give it."""
+    types: dict[str, pa.DataType] = {}
+    for schema in schemas:
+        for field in schema:
+            if (known := types.setdefault(field.name, field.type)) != field.type:
+                pair = [pa.schema([("", kind)]) for kind in (known, field.type)]
+                try:
+                    types[field.name] = pa.unify_schemas(pair, promote_options="permissive").types[0]
+                except _UNFIT:
+                    types[field.name] = JSON
+    return pa.schema(types.items())
+
+
+def fitting_schema(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> pa.Schema:
+    """Give the JSON type to each column whose values do not fit after all, as a huge integer does not fit a float."""
+    types = dict(zip(schema.names, schema.types, strict=True))
+    for batch in batches:
+        for name, column in zip(batch.schema.names, batch.columns, strict=True):
+            try:
+                _convert(column, types[name])
+            except _UNFIT:
+                types[name] = JSON
+    return pa.schema(types.items())
+
+
+def conform(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    """Return a batch with exactly the schema's columns and types."""
+    present = dict(zip(batch.schema.names, batch.columns, strict=True))
+    columns = [_convert(present[f.name], f.type) if f.name in present else pa.nulls(len(batch), f.type) for f in schema]
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def _convert(column: pa.Array, kind: pa.DataType) -> pa.Array:
+    if column.type == kind:
+        return column
+    if kind == JSON:
+        return JSON.wrap_array(as_json(column))
+    return pa.array(_parsed(column), kind) if column.type == JSON else column.cast(kind)

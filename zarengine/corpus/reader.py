@@ -1,0 +1,201 @@
+"""Reads parts of files, in any of our formats, as batches of records."""
+
+import codecs
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, groupby
+from typing import IO
+
+import pyarrow as pa
+
+from zarengine.corpus import formats
+from zarengine.corpus.batching import batched
+from zarengine.corpus.files import InputFile
+from zarengine.corpus.lines import LONGEST, Line, invalid_bytes, read_lines
+from zarengine.schema.errors import ZarError
+from zarengine.schema.records import Fields, Record, batch_from_arrow, batch_from_records
+
+FORMATS = {
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "json",
+    ".parquet": "parquet",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".txt": "text",
+    ".text": "text",
+}
+_SAMPLE = 1000  # records, of which one must have the text field
+Advance = Callable[[int], None]
+"""Is told of stored bytes as they are read."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read files."""
+
+    fields: Fields = Fields()  # noqa: RUF009 (it is frozen)
+    encoding: str = "utf-8"
+    split: str | None = None
+    """For plain text: lines or paragraphs. None makes a file one document."""
+    format: str | None = None
+    """None goes by each file's ending."""
+
+    def __post_init__(self) -> None:
+        try:
+            "".encode(self.encoding)
+        except LookupError as error:
+            raise ZarError(f"There is no encoding {self.encoding}. Try utf-8, cp932, euc-jp or utf-16.") from error
+        if self.split not in (None, "lines", "paragraphs"):
+            raise ZarError(f"Cannot split text into {self.split}. Give lines or paragraphs.")
+
+    def format_of(self, file: InputFile) -> str | None:
+        """Return a file's format. For standard input it may not be known yet."""
+        return self.format or FORMATS.get(file.suffix)
+
+    def can_seek(self, file: InputFile) -> bool:
+        """Say whether reading may start at any line."""
+        by_line = self.format_of(file) == "jsonl" or (self.format_of(file), self.split) == ("text", "lines")
+        return by_line and codecs.lookup(self.encoding).name in ("utf-8", "cp932", "shift_jis", "euc_jp")
+
+
+@dataclass(frozen=True)
+class Part:
+    """The records of a file whose numbers (lines, or rows of Parquet, from 1) are in `first:end`."""
+
+    file: InputFile
+    size: int
+    """Its share of the file's stored bytes."""
+    first: int = 1
+    end: int | None = None
+    offset: int = 0
+    """Where line `first` starts in the decompressed file, or 0 to read up to it."""
+
+
+def read_batches(
+    parts: Iterable[Part], options: ReadOptions, advance: Advance = lambda _: None, check: bool = False
+) -> Iterator[pa.RecordBatch]:
+    """Yield the records in order. With `check`, fields that the first records all lack raise an error."""
+    read = chain.from_iterable(_read_part(part, options, advance, check and not at) for at, part in enumerate(parts))
+    for is_batch, items in groupby(read, lambda item: isinstance(item, pa.RecordBatch)):
+        if is_batch:
+            yield from items
+        else:
+            for records in batched(items, lambda record: record.size):
+                yield batch_from_records(records, options.fields)
+
+
+def is_damage(error: Exception) -> bool:
+    """Tell a file's own fault from one of the store or the network, which a later run may not meet."""
+    if isinstance(error, OSError):
+        return error.errno is None and type(error).__name__ in ("OSError", "BadGzipFile")
+    return isinstance(error, EOFError | UnicodeError | pa.ArrowException) or type(error).__module__.endswith(
+        ("zlib", "lzma", "zstd", "zipfile")
+    )
+
+
+def _read_part(part: Part, options: ReadOptions, advance: Advance, check: bool) -> Iterator[Record | pa.RecordBatch]:
+    file, reported, reached = part.file, 0, part.first
+    with file.raw() as raw:
+        items: Iterator[tuple[int, Record | pa.RecordBatch]]
+        try:
+            stream = file.decompress(raw)
+            if options.format_of(file) == "parquet":
+                items = _read_parquet(stream, part, options.fields, check)
+            else:
+                items = _read_text(stream, part, options)  # type: ignore[assignment]
+                items = _checked(items, options.fields, file.name) if check else items  # type: ignore[arg-type, assignment]
+            start = None if part.first > 1 else 0
+            for count, (reached, item) in enumerate(items):  # noqa: B007 (an error names it)
+                if part.size and (count % 32 == 0 or not isinstance(item, Record)):
+                    start = raw.tell() if start is None else start
+                    advance(step := max(0, min(part.size, raw.tell() - start) - reported))
+                    reported += step
+                yield item
+        except Exception as error:
+            if not is_damage(error):
+                raise
+            # Of the parts that read through a damaged place, the last one reports it.
+            if part.end is None or options.format_of(file) == "parquet":
+                cause = " ".join(str(error).split())[:200]
+                problem = f"Damaged file ({cause}). Records from here on were not read: fetch or write it again."
+                problem = invalid_bytes(options.encoding) if isinstance(error, UnicodeError) else problem
+                yield Record(f"{file.name}:{reached}", file.partitions, problem)
+    advance(part.size - reported)
+
+
+def _read_text(stream: IO[bytes], part: Part, options: ReadOptions) -> Iterator[tuple[int, Record]]:
+    """Yield each record, after the number that the next one has at least."""
+    if part.offset:
+        stream.seek(part.offset)
+    lines: Iterator[Line] = read_lines(stream, options.encoding, part.first if part.offset else 1)
+    if (kind := options.format_of(part.file)) is None:
+        opening = next(lines, Line(1, ""))
+        kind = "jsonl" if opening.text.lstrip().startswith("{") and not options.split else "text"
+        lines = chain([opening], lines)
+    if kind == "text":
+        parsed = formats.parse_text(lines, options.encoding, options.fields.text, options.split)
+    elif kind in ("csv", "tsv"):
+        parsed = formats.parse_table(lines, options.encoding, options.fields, "," if kind == "csv" else "\t")
+    else:
+        parsed = (formats.parse_json if kind == "json" else formats.parse_json_lines)(lines, options.encoding)
+    for number, fields, problem, size in parsed:
+        if part.end is not None and number >= part.end:
+            return
+        if number >= part.first:
+            yield number + 1, Record(f"{part.file.name}:{number}", part.file.partitions | fields, problem, size)
+
+
+def _checked(items: Iterator[tuple[int, Record]], fields: Fields, source: str) -> Iterator[tuple[int, Record]]:
+    held, names, size = [], {}, 0
+    try:
+        for item in items:
+            held.append(item)
+            names |= dict.fromkeys(item[1].fields if not item[1].problem else ())
+            size += item[1].size
+            id_name, _, text_name = fields.find(names)
+            if (text_name and (id_name or not fields.id)) or len(held) == _SAMPLE or size > LONGEST:
+                break
+    except Exception:
+        yield from held
+        raise
+    if names:
+        fields.require(names, source)
+    yield from chain(held, items)
+
+
+def _read_parquet(stream: IO[bytes], part: Part, fields: Fields, check: bool) -> Iterator[tuple[int, pa.RecordBatch]]:
+    from pyarrow.parquet import ParquetFile
+
+    if not stream.seekable():
+        raise ZarError("Parquet cannot be read from a pipe. Give the file's name.")
+    file = ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+    if check:
+        fields.require(file.schema_arrow.names, part.file.name)
+    partitions = {key: value for key, value in part.file.partitions.items() if key not in file.schema_arrow.names}
+    number, end = 1, part.end or file.metadata.num_rows + 1
+    for group in range(file.num_row_groups):
+        described = file.metadata.row_group(group)
+        if number + described.num_rows <= part.first:
+            number += described.num_rows
+            continue
+        # About a megabyte at a time, however long the documents are.
+        rows = max(1, min(1024, described.num_rows * 2**20 // max(1, described.total_byte_size)))
+        for batch in file.iter_batches(rows, [group], use_threads=False):
+            start, number = max(number, part.first), number + len(batch)
+            if start >= end:
+                return
+            if start < number:
+                batch = batch.slice(start - number + len(batch), min(number, end) - start)
+                for key, value in partitions.items():
+                    batch = batch.append_column(key, pa.repeat(value, len(batch)))
+                for records in split_table(batch, part.file.name, start, fields):
+                    yield (start := start + len(records)), records
+
+
+def split_table(batch: pa.RecordBatch, source: str, first: int, fields: Fields) -> Iterator[pa.RecordBatch]:
+    """Yield a user's Arrow batch, whose first row has the number `first`, as batches of records."""
+    step = max(1, min(len(batch), 1024, len(batch) * 2**17 // max(1, batch.nbytes)))
+    for at in range(0, len(batch) or 1, step):
+        piece = batch.slice(at, step)
+        yield batch_from_arrow(piece, [f"{source}:{first + at + row}" for row in range(len(piece))], fields)

@@ -1,0 +1,25 @@
+"""Pairs saved results with gold documents."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from zarengine.corpus.results import read_results
+from zarengine.schema.errors import ZarError
+from zarengine.schema.gold import GoldDocument
+
+
+def rows_for(documents: Sequence[GoldDocument], location: str) -> list[dict[str, Any]]:
+    """Return each document's row. A document that has none gets an empty one, so it counts as all misses."""
+    texts = {document.id: document.text for document in documents}
+    rows = {row["id"]: row for row in read_results(location) if row["id"] in texts}
+    if not rows:
+        raise ZarError(f"No id in {location} is a gold document's, such as {documents[0].id}. Resolve the gold texts.")
+    for name, row in rows.items():
+        if (row.get("text") or texts[name]).rstrip() != texts[name].rstrip():
+            raise ZarError(
+                f"The text of {name} in {location} is not the gold text. Resolve it with one sentence a line."
+            )
+    if missing := len(texts) - len(rows):
+        print(f"{missing:,} gold documents have no row in {location}, and count as all misses.", file=sys.stderr)
+    return [rows.get(document.id, {}) for document in documents]

@@ -1,0 +1,193 @@
+"""An output folder of finished shards, which a rerun resumes.
+
+    part-000000.parquet   a finished shard
+    _plans/0.json         settings and shards; files that are added later get 1.json, and so on
+    _tallies/             a finished shard's counts and schema, written just before the shard takes its name
+    _partial/             shards being written
+    _manifest.json        a summary for people and scripts
+
+A plan is created only if it does not exist, and a shard's content follows from its plan. So runs that share a folder
+can repeat each other's work but cannot spoil it.
+"""
+
+import base64
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import pyarrow as pa
+from fsspec import AbstractFileSystem
+from fsspec.implementations.local import LocalFileSystem
+
+from zarengine.corpus.columns import common_schema, conform, fitting_schema
+from zarengine.corpus.files import InputFile
+from zarengine.corpus.reader import Part, ReadOptions
+from zarengine.corpus.writers import atomic, write_batches, write_typed
+from zarengine.runtime.shards import Shard, plan_shards
+from zarengine.runtime.stage import Tally
+from zarengine.schema.errors import ZarError
+
+FORMAT_VERSION = 1
+MANIFEST = "_manifest.json"
+_OWN = ("_plans", "_tallies", "_partial")
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    """A folder on any store."""
+
+    store: AbstractFileSystem
+    path: str
+    format: str
+
+    def shard_path(self, number: int) -> str:
+        """Return where a finished shard is."""
+        return f"{self.path}/part-{number:06}.{self.format}"
+
+    def plan(self, files: Sequence[InputFile], options: ReadOptions, settings: dict[str, Any]) -> list[Shard]:
+        """Return all shards: those planned before, and new ones for added files. Refuse to mix different runs."""
+        settings = json.loads(json.dumps(settings | {"reading": asdict(options), "format": self.format}))
+        names = self._names()
+        if names and "_plans" not in names:
+            raise ZarError(f"{self.path} is not empty and zarengine did not write it. Give a new or empty folder.")
+        for name in _OWN:
+            self.store.makedirs(f"{self.path}/{name}", exist_ok=True)
+        by_url, shards, generation = {file.url: file for file in files}, list[Shard](), 0
+        while True:
+            path = f"{self.path}/_plans/{generation}.json"
+            if not self.store.exists(path):
+                planned = {part.file.url for shard in shards for part in shard.parts}
+                if not (added := [file for file in files if file.url not in planned]):
+                    return shards
+                described = [[_describe(part) for part in shard.parts] for shard in plan_shards(added, options)]
+                self._create(path, {"format_version": FORMAT_VERSION, "settings": settings, "shards": described})
+            stored = json.loads(self.store.cat_file(path))
+            self._check(stored, settings)
+            for parts in stored["shards"]:
+                shards.append(Shard(len(shards), [self._revive(by_url, **part) for part in parts]))
+            generation += 1
+
+    def finished(self) -> dict[int, tuple[Tally, pa.Schema | None]]:
+        """Return the counts and the schema of each finished shard."""
+        present, found = self._names(), {}
+        paths = [path for path in self.store.find(f"{self.path}/_tallies") if path.endswith(".json")]
+        for path, data in self.store.cat(paths).items() if paths else ():
+            number, note = int(path.rpartition("/")[2].removesuffix(".json")), json.loads(data)
+            if self.shard_path(number).rpartition("/")[2] in present:
+                tally = Tally(note["records"], Counter(note["rejected"]), Counter(note["counts"]), note["first_error"])
+                schema = note["schema"] and pa.ipc.read_schema(pa.py_buffer(base64.b64decode(note["schema"])))
+                found[number] = tally, schema
+        return dict(sorted(found.items()))
+
+    def write_shard(self, number: int, batches: Iterable[pa.RecordBatch]) -> Tally:
+        """Write one shard, atomically."""
+        tally = Tally()
+
+        def counted() -> Iterator[pa.RecordBatch]:
+            for batch in batches:
+                tally.add(Tally.of(batch))
+                yield batch
+
+        with atomic(self.store, self.shard_path(number), f"{self.path}/_partial") as stream:
+            self._note(number, tally, write_batches(counted(), stream, self.format))
+        return tally
+
+    def read_shard(self, number: int) -> Iterator[pa.RecordBatch]:
+        """Yield the batches of a Parquet or Arrow shard."""
+        from pyarrow.parquet import ParquetFile
+
+        with self.store.open(self.shard_path(number), "rb") as stream:
+            if self.format == "parquet":
+                yield from ParquetFile(stream).iter_batches(256)
+            else:
+                yield from pa.ipc.open_file(stream).read_all().to_batches()
+
+    def close(self, shards: Sequence[Shard], settings: dict[str, Any]) -> Tally:
+        """Give all shards one schema, so that the folder reads as one table, and write the manifest."""
+        finished, total = self.finished(), Tally()
+        schemas = {number: schema for number, (_, schema) in finished.items() if schema}
+        common = common_schema(dict.fromkeys(schemas.values()))
+        odd = (number for number, schema in schemas.items() if schema != common)
+        common = fitting_schema(common, (batch for number in odd for batch in self.read_shard(number)))
+        for number, (tally, schema) in finished.items():
+            total.add(tally)
+            if schema and schema != common:
+                with atomic(self.store, self.shard_path(number), f"{self.path}/_partial") as stream:
+                    write_typed(
+                        (conform(batch, common) for batch in self.read_shard(number)), common, stream, self.format
+                    )
+                self._note(number, tally, common)
+        self.summarise(shards, settings, total)
+        return total
+
+    def summarise(self, shards: Sequence[Shard], settings: dict[str, Any], total: Tally | None) -> None:
+        """Write the manifest. Without a `total` it says that the folder is not complete."""
+        inputs = {
+            part.file.url: {"size": part.file.size, "version": part.file.version} for s in shards for part in s.parts
+        }
+        manifest = {"format_version": FORMAT_VERSION, "complete": total is not None, "settings": settings}
+        manifest |= {"format": self.format, "shards": len(shards), **(vars(total) if total else {}), "inputs": inputs}
+        self._put(f"{self.path}/{MANIFEST}", manifest)
+
+    def _names(self) -> set[str]:
+        self.store.invalidate_cache()
+        if self.store.isfile(self.path):
+            raise ZarError(f"{self.path} is a file. Give a folder, or a name that ends in .jsonl or .parquet.")
+        listed = self.store.ls(self.path, detail=False) if self.store.exists(self.path) else []
+        return {name.rstrip("/").rpartition("/")[2] for name in listed if name.rstrip("/") != self.path}
+
+    def _note(self, number: int, tally: Tally, schema: pa.Schema | None) -> None:
+        encoded = schema and base64.b64encode(schema.serialize()).decode()
+        self._put(f"{self.path}/_tallies/{number}.json", vars(tally) | {"schema": encoded})
+
+    def _put(self, path: str, value: Any) -> None:
+        with atomic(self.store, path, f"{self.path}/_partial") as stream:
+            stream.write(json.dumps(value).encode())
+
+    def _create(self, path: str, value: Any) -> None:
+        """Write a file whole, unless another run has just written it."""
+        try:
+            if isinstance(self.store, LocalFileSystem):
+                draft = f"{self.path}/_partial/plan.{os.urandom(6).hex()}"
+                self._put(draft, value)
+                try:
+                    os.link(draft, path)
+                except PermissionError:  # a file system with no hard links
+                    self._put(path, value)
+                finally:
+                    os.unlink(draft)
+            else:
+                self.store.pipe_file(path, json.dumps(value).encode(), mode="create")
+        except FileExistsError:
+            pass
+
+    def _check(self, stored: dict[str, Any], settings: dict[str, Any]) -> None:
+        if stored["format_version"] != FORMAT_VERSION:
+            raise ZarError(f"{self.path} was written by a later release. Upgrade zarengine, or give another folder.")
+        before, now = (_flatten(found) for found in (stored["settings"], settings))
+        for name in before | now:
+            if before.get(name) != now.get(name):
+                change = f"another {name} ({str(before.get(name))[:40]}, not {str(now.get(name))[:40]})"
+                raise ZarError(f"{self.path} was written with {change}. Use the same again, or give another folder.")
+
+    def _revive(self, files: dict[str, InputFile], url: str, version: list[Any], **place: Any) -> Part:
+        if (file := files.get(url)) is None:
+            raise ZarError(f"{self.path} holds results for {url}, which is no input now. Name it, or another folder.")
+        if version != [file.size, file.version]:
+            raise ZarError(f"{file.name} has changed since {self.path} was written. Give another folder.")
+        return Part(file, **place)
+
+
+def _describe(part: Part) -> dict[str, Any]:
+    place = {"size": part.size, "first": part.first, "end": part.end, "offset": part.offset}
+    return {"url": part.file.url, "version": [part.file.size, part.file.version], **place}
+
+
+def _flatten(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in settings.items():
+        flat |= _flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
+    return flat

@@ -1,0 +1,70 @@
+"""What the runtime knows of a stage, and how it keeps one busy."""
+
+import json
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+import pyarrow as pa
+
+from zarengine.schema.records import error_reason
+
+T, U = TypeVar("T"), TypeVar("U")
+COUNTS = b"counts"
+"""The key, in an output batch's metadata, of a JSON object of whatever else its stage counted."""
+
+
+class Stage(Protocol):
+    """Loads once, then maps a batch of records to a batch with a row per record and an `error` column."""
+
+    def settings(self) -> dict[str, Any]:
+        """Return all that decides the results, as JSON values."""
+
+    def __call__(self, records: pa.RecordBatch) -> pa.RecordBatch:
+        """Process a batch. Two threads may do so at once."""
+
+
+@dataclass
+class Tally:
+    """What a run, or a shard, has done."""
+
+    records: int = 0
+    rejected: Counter[str] = field(default_factory=Counter)
+    """By reason."""
+    counts: Counter[str] = field(default_factory=Counter)
+    first_error: str | None = None
+
+    @classmethod
+    def of(cls, batch: pa.RecordBatch) -> "Tally":
+        """Count one output batch."""
+        errors = [error for error in batch["error"].to_pylist() if error]
+        counts = json.loads((batch.schema.metadata or {}).get(COUNTS, "{}"))
+        return cls(len(batch), Counter(map(error_reason, errors)), Counter(counts), next(iter(errors), None))
+
+    def add(self, other: "Tally") -> None:
+        """Count another in."""
+        self.records += other.records
+        self.rejected.update(other.rejected)
+        self.counts.update(other.counts)
+        self.first_error = self.first_error or other.first_error
+
+
+def overlapped(function: Callable[[T], U], items: Iterable[T], weight: Callable[[T], int]) -> Iterator[U]:
+    """Map lazily and in order, two items at a time, while the caller reads the next and writes the last.
+
+    An item that weighs a megabyte or more is processed alone, which bounds memory by the largest document.
+    """
+    pool, pending = ThreadPoolExecutor(2, "zarengine-stage"), deque[Future[U]]()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            room = 0 if weight(item) >= 1 << 20 else 2
+            del item
+            while pending and (len(pending) > room or pending[0].done()):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
