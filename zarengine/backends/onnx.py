@@ -30,7 +30,7 @@ class OnnxBackend(Backend):
     def __init__(self, folder: ModelFolder, workers: int) -> None:
         try:
             self.session = open_session((folder.path / GRAPH).read_bytes(), folder.graph_tensors())
-            table, weights, bias = (folder.tensors[f"kernel.{name}"] for name in ("table", "weights", "bias"))
+            table, weights, bias = folder.scorer_tables()
             self.scorer = Scorer(table, weights, bias, folder.config.head.dot, SPECIALS)
         except Exception as error:  # ONNX Runtime's errors have no common base
             raise damaged(folder.path, error) from error

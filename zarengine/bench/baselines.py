@@ -43,7 +43,7 @@ def encoder_seconds(bench: Bench, windows: Sequence[np.ndarray]) -> float:
     model = onnx.load(bench.folder.path / GRAPH, load_external_data=False)
     graph = model.graph
     last = [node for node in graph.node if node.name.startswith("/encoder/")][-1]
-    needed, nodes = {last.output[0]}, []
+    needed, nodes = {last.output[0]}, list[onnx.NodeProto]()
     for node in reversed(graph.node):
         if needed.intersection(node.output):
             needed.update(node.input)

@@ -94,7 +94,8 @@ def scorer(bench: Bench) -> Iterator[Figure]:
     backend = OnnxBackend(bench.folder, 1)
     windows = islice(_windows(bench, bench.texts), 400)
     cases = sorted(((backend.states(window), window.pairs) for window in windows), key=lambda case: len(case[0]))
-    tables = [torch.from_numpy(bench.folder.floats(f"kernel.{name}")) for name in ("table", "weights", "bias")]
+    table, weights, bias = (torch.from_numpy(array) for array in bench.folder.scorer_tables())
+    dot = bench.folder.config.head.dot
     torch.set_num_threads(1)
 
     @torch.inference_mode()
@@ -103,9 +104,7 @@ def scorer(bench: Bench) -> Iterator[Figure]:
         batches = [
             (torch.from_numpy(pad(states)), torch.from_numpy(pad(pairs, UNREACHABLE))) for states, pairs in groups
         ]
-        return timed(
-            lambda: [choose(score_options(*batch, *tables, bench.folder.config.head.dot)) for batch in batches], 2
-        )  # type: ignore[call-arg]
+        return timed(lambda: [choose(score_options(s, p, table, weights, bias, dot)) for s, p in batches], 2)
 
     ours = timed(lambda: [backend.scorer(states, pairs, 0, len(states)) for states, pairs in cases], 2)
     theirs = min(map(in_torch, (1, 4, 16)))

@@ -40,7 +40,7 @@ def _escape(array: pa.Array) -> pa.Array:
 def _own_json(array: pa.Array) -> pa.Array:
     """Return the JSON of each value of one of our own columns, in which only strings and numbers can be null."""
     if pa.types.is_struct(array.type):
-        pieces = []
+        pieces: list[pa.Array | str] = []
         for field, values in zip(array.type, array.flatten(), strict=True):
             pieces += [f'{"," if pieces else "{"}"{field.name}":', _own_json(values)]
         return _join(*pieces, "}")

@@ -23,6 +23,8 @@ def parse_knp(text: str, name: str) -> Iterator[GoldDocument]:
     for number, block in enumerate(re.split(r"\n\s*\n", text.strip()), 1):
         try:
             document = Document.from_knp(block + "\n")
+            if not document.base_phrases:
+                raise ValueError("it has no base phrases")
             # rhoknp keeps entities in process-wide state, which the next parse resets: convert at once.
             gold = _convert(document)
         except (ValueError, AttributeError, IndexError, AssertionError) as error:

@@ -147,7 +147,7 @@ def _read_text(stream: IO[bytes], part: Part, options: ReadOptions) -> Iterator[
 
 
 def _checked(items: Iterator[tuple[int, Record]], fields: Fields, source: str) -> Iterator[tuple[int, Record]]:
-    held, names, size = [], {}, 0
+    held, names, size = [], dict[str, None](), 0
     try:
         for item in items:
             held.append(item)

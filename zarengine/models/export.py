@@ -14,7 +14,7 @@ from safetensors.numpy import save_file
 from torch import Tensor, nn
 from transformers import AttentionInterface
 
-from zarengine.models.folder import GRAPH, TOKENIZER, WEIGHTS, Config
+from zarengine.models.folder import GRAPH, SCORER_TABLES, TOKENIZER, WEIGHTS, Config
 from zarengine.models.fused import FusedModel
 from zarengine.models.quantised import operator, quantise
 from zarengine.text.features import Featuriser
@@ -35,14 +35,14 @@ AttentionInterface.register("onnxruntime", _attention)
 def export_model(model: FusedModel, featuriser: Featuriser, config: Config, folder: Path, int8: bool) -> None:
     """Write all of a model folder but its card."""
     model = copy.deepcopy(model).cpu().float().eval()
-    tables = dict(zip(("table", "weights", "bias"), model.scorer.tables(), strict=True))
+    tables = dict(zip(SCORER_TABLES, model.scorer.tables(), strict=True))
     if int8:
         quantise(model)
-    tensors = model.state_dict() | {f"kernel.{name}": table.detach().clone() for name, table in tables.items()}
+    tensors = model.state_dict() | {name: table.detach().clone() for name, table in tables.items()}
     arrays = {name: np.ascontiguousarray(tensor.numpy()) for name, tensor in tensors.items()}
     save_file(arrays | {"lemmas": featuriser.lemmas}, folder / WEIGHTS)
     (folder / WEIGHTS).chmod(folder.stat().st_mode & 0o666)  # safetensors leaves it readable to its owner alone
-    example = (torch.full((1, 9), config.vocabulary.unknown), torch.ones(1, 6, 5).long(), torch.arange(4)[None])
+    example = (torch.full((1, 9), config.vocabulary.unknown), torch.zeros(1, 6, 5).long(), torch.arange(4)[None])
     graph = trace(model, model.encoder, dict(zip(("tokens", "words", "nodes"), example, strict=True)))
     external = [initializer for initializer in graph.graph.initializer if initializer.name in arrays]
     for initializer in external:

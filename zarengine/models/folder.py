@@ -24,6 +24,7 @@ CONFIG, WEIGHTS, GRAPH, TOKENIZER, CARD = (
 )
 SCALE = ":scale"
 """An int8 tensor's name plus this names its scales, which broadcast against it."""
+SCORER_TABLES = ("kernel.table", "kernel.weights", "kernel.bias")
 _BUNDLED = Path(__file__).parent.parent / "pretrained"
 
 
@@ -71,6 +72,10 @@ class ModelFolder:
     def floats(self, name: str) -> np.ndarray:
         """Return a tensor in float32."""
         return self.tensors[name].astype(np.float32) * self.tensors.get(name + SCALE, np.float32(1))
+
+    def scorer_tables(self) -> list[np.ndarray]:
+        """Return the table, weights and bias that the scorer kernel takes."""
+        return [self.tensors[name] for name in SCORER_TABLES]
 
     def graph_tensors(self) -> dict[str, np.ndarray]:
         """Return the tensors that the ONNX graph refers to."""

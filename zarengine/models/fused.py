@@ -1,5 +1,7 @@
 """The fused model: one encoder pass gives every word its queries and its candidate states."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -38,10 +40,10 @@ class BidirectionalLayer(nn.Module):
 class FusedModel(nn.Module):
     """Subwords to words, a BiLSTM over all words, one over content words, and a projection for the scorer."""
 
-    def __init__(self, encoder: nn.Module, shape: HeadShape, lemmas: int, dropout: float = 0.0) -> None:
+    def __init__(self, encoder: Any, shape: HeadShape, lemmas: int, dropout: float = 0.0) -> None:
         super().__init__()
         self.encoder = encoder
-        self.merge = nn.Linear(2 * encoder.config.hidden_size, shape.width)  # type: ignore[operator, union-attr]
+        self.merge = nn.Linear(2 * encoder.config.hidden_size, shape.width)
         self.tags = nn.ModuleList(nn.Embedding(size, shape.width) for size in (POS_COUNT, FORM_COUNT, lemmas + 1))
         for embedding, scale in zip(self.tags.parameters(), (0.2, 0.2, 0.05), strict=True):
             nn.init.normal_(embedding, std=scale)

@@ -77,6 +77,6 @@ def trim(splitter: Splitter, used: Collection[int]) -> tuple[Splitter, np.ndarra
 def _is_needed(piece: str) -> bool:
     """Accept what can be written in Shift_JIS, which rules out most Chinese, but of alphabets only short pieces."""
     piece = piece.removeprefix("##").lstrip("▁")
-    if not piece.encode("cp932", "ignore").decode("cp932") == piece:
+    if piece.encode("cp932", "ignore").decode("cp932") != piece:
         return False
     return len(piece) <= (2 if piece.isascii() else 1) or re.search("[\u3001-\u9fff]", piece) is not None

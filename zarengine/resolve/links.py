@@ -48,14 +48,15 @@ def find_arguments(best: np.ndarray, scores: np.ndarray, given: np.ndarray, sent
     linked = (scores[:, CONJUNCT] >= 0.5) & (best[:, CONJUNCT] > nodes)
     group = roots(np.where(linked, best[:, CONJUNCT], nodes))
     head = np.where(best[:, HEAD] > nodes, best[:, HEAD], -1)
+    word = target.clip(min=0)
     # A list depends on the predicate through its last noun.
-    overt = (head[target] == predicate) | (head[group[target]] == predicate) | (head[predicate] == target)
-    kind = np.select([target < 0, overt, sentence[target] == sentence[predicate]], [EXOPHORA, OVERT, INTRA], INTER)
+    overt = (head[word] == predicate) | (head[group[word]] == predicate) | (head[predicate] == word)
+    kind = np.select([target < 0, overt, sentence[word] == sentence[predicate]], [EXOPHORA, OVERT, INTRA], INTER)
 
     members = np.argsort(group, kind="stable")
-    low, high = (np.searchsorted(group[members], group[target], side) for side in ("left", "right"))  # type: ignore[call-overload]
-    # A predicate within the span of the list belongs to one of its items, not to all; so does one before its first.
-    shared = (target >= 0) & ((predicate > group[target]) | (sentence[predicate] != sentence[target]))
+    low, high = np.searchsorted(group[members], [group[word], group[word] + 1])
+    # A predicate that comes before the end of the list, as a modifier does, speaks of one item and not of all.
+    shared = (target >= 0) & (predicate > group[word])
     high = np.where(shared & (high - low <= _MOST_CONJUNCTS), high, low)
     row, conjunct = np.repeat(np.arange(len(target)), high - low), members[ranges(low, high)]
     row, conjunct = row[conjunct != target[row]], conjunct[conjunct != target[row]]

@@ -51,7 +51,7 @@ class _Spans:
         return [numbers(start - base, valid), numbers(end - base, valid), text]
 
     def phrases(self, nodes: np.ndarray) -> list[pa.Array]:
-        """Return start, end and text of compound nouns, or of predicates that stand as arguments; null for referents."""
+        """Return start, end and text of compound nouns, or of predicates used as arguments; null for referents."""
         words = self.nodes[nodes.clip(min=0)]
         nominal = NOMINAL[self.analysis.words.context[words]]
         return self._fields(self.compound_start[words], np.where(nominal, words, self.predicate_end[words]), nodes >= 0)

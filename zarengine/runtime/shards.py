@@ -1,7 +1,6 @@
 """Cuts input into shards. They depend on the input alone, so any number of workers can resume a run."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from zarengine.corpus.files import InputFile
@@ -54,9 +53,10 @@ def _cut(file: InputFile, options: ReadOptions, target: int) -> list[Part]:
         # The last part reads on to the damage, and reports it.
         if not is_damage(error):
             raise
+    ends = [*((byte, number) for byte, number, _ in cuts[1:]), (file.size, None)]
     return [
-        Part(file, max(0, end_byte - byte), first, end, offset if seeks else 0)
-        for (byte, first, offset), (end_byte, end, _) in pairwise([*cuts, (file.size, None, 0)])  # type: ignore[list-item]
+        Part(file, end_byte - byte, first, end, offset if seeks else 0)
+        for (byte, first, offset), (end_byte, end) in zip(cuts, ends, strict=True)
     ]
 
 

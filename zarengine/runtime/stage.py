@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from zarengine.schema.records import error_reason
 
-T, U = TypeVar("T"), TypeVar("U")
+T = TypeVar("T")
+U = TypeVar("U")
 COUNTS = b"counts"
 """The key, in an output batch's metadata, of a JSON object of whatever else its stage counted."""
 

@@ -71,7 +71,9 @@ def error_reason(message: str) -> str:
 
 def batch_from_records(records: Sequence[Record], fields: Fields) -> pa.RecordBatch:
     """Check records and return them as a batch."""
-    rows, extra, known = [], {}, {}
+    rows = []
+    extra: dict[str, list[str | None]] = {}
+    known: dict[tuple[str, ...], list[str | None]] = {}
     for number, (origin, values, problem, _) in enumerate(records):
         if (names := known.get(keys := tuple(values))) is None:
             names = known[keys] = fields.find(keys)
@@ -80,7 +82,7 @@ def batch_from_records(records: Sequence[Record], fields: Fields) -> pa.RecordBa
             if key not in names:
                 if key not in extra:
                     extra[key] = [None] * len(records)
-                extra[key][number] = json.dumps(values[key], ensure_ascii=False)  # type: ignore[call-overload]
+                extra[key][number] = json.dumps(values[key], ensure_ascii=False)
     return _assemble(rows, [(key, JSON.wrap_array(strings(column))) for key, column in extra.items()])
 
 

@@ -31,12 +31,8 @@ def wrapped_line_ends(text: str) -> Iterator[int]:
     filled = _filled(text, {end: lines[end] for end in long}) if long else set()
     for end, line in lines.items():
         following = text[end + 1 : end + 1 + _NEARBY].partition("\n")[0]
-        if (
-            line.endswith(("、", ","))
-            or following.startswith(("。", "、", "」", "』", ")"))
-            or end in filled
-            or (end in long and (_NEEDS_MORE.search(line[-2:]) or _cuts_phrase(line[-_NEARBY:], following)))
-        ):
+        certain = line.endswith(("、", ",")) or following.startswith(("。", "、", "」", "』", ")")) or end in filled
+        if certain or (end in long and (_NEEDS_MORE.search(line[-2:]) or _cuts_phrase(line[-_NEARBY:], following))):
             yield end
 
 

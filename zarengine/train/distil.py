@@ -56,7 +56,7 @@ def _whole_windows(featuriser: Featuriser, passages: Sequence[str]) -> dict[int,
     """Return the window of each passage that has just one."""
     features = featuriser(passages)
     owner = features.analysis.word_document[features.plan[:, 2]]
-    return {int(owner[index]): features.window(index) for index in np.flatnonzero(np.bincount(owner)[owner] == 1)}
+    return {int(owner[index]): features.window(int(index)) for index in np.flatnonzero(np.bincount(owner)[owner] == 1)}
 
 
 @torch.no_grad()

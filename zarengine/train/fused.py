@@ -131,8 +131,8 @@ class FusedTask:
         run = DevRun(self.dev, written.featuriser, open_backend(written, "onnx", None, None))
         calibration = run.calibration()
         threshold = run.best_threshold(calibration)
-        replace(written.config, calibration=calibration.tolist(), threshold=threshold).save(folder)
-        figures = {recipe.weights: run.f1(calibration, threshold)}
+        shipped = run.f1(calibration, threshold)
+        replace(written.config, calibration=calibration.tolist(), threshold=threshold, dev_f1=shipped).save(folder)
         reference = DevRun(self.dev, featuriser, TorchBackend(self.model.eval()))
-        figures["fp32, PyTorch"] = reference.f1(calibration, threshold)
+        figures = {f"{recipe.weights}, ONNX Runtime": shipped, "fp32, PyTorch": reference.f1(calibration, threshold)}
         write_card(folder, recipe, threshold, figures)

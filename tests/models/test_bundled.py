@@ -1,0 +1,41 @@
+import pytest
+
+import zarengine
+from zarengine.corpus.gold import read_gold
+from zarengine.evaluate.cohesion import score_documents
+from zarengine.models.folder import CARD, CONFIG, GRAPH, TOKENIZER, WEIGHTS, find_model
+
+
+def test_it_is_small_and_has_no_pickle():
+    files = list(find_model("ja").iterdir())
+    assert {path.name for path in files} == {CARD, CONFIG, GRAPH, TOKENIZER, WEIGHTS}
+    assert sum(path.stat().st_size for path in files) <= 30_000_000
+
+
+@pytest.fixture(scope="module")
+def dev(shared):
+    return read_gold([str(shared / "data/japanese/kwdlc.dev.knp.gz")])
+
+
+def f1(documents, resolver):
+    rows = (found.to_dict() for found in resolver.pipe(document.text for document in documents))
+    return {name: counts.f1 for name, counts in score_documents(documents, rows).summary().items()}
+
+
+def test_its_accuracy_on_dev(dev, resolver):
+    figures = f1(dev, resolver)
+    assert figures["zero"] >= 58
+    assert figures["bridging"] >= 57
+    assert figures["coreference"] >= 68
+
+
+def test_the_fast_path_agrees_with_the_pytorch_reference(resolver, stories, awkward):
+    def confident(resolver, least):
+        documents = enumerate(resolver.pipe([*stories, "".join(stories * 3), *awkward.values()]))
+        found = ((at, p, a) for at, document in documents for p in document.predicates for a in p.arguments)
+        return {(at, p.start, a.case, a.text, a.referent) for at, p, a in found if a.score >= least}
+
+    reference = zarengine.load("ja", backend="torch")
+    expected = confident(reference, 0.7)
+    assert len(expected) > 100
+    assert len(expected & confident(resolver, 0.5)) >= 0.99 * len(expected)

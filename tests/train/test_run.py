@@ -1,0 +1,115 @@
+import json
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import torch
+
+from zarengine.backends.onnx import OnnxBackend
+from zarengine.backends.torch import load_model
+from zarengine.corpus.gold import read_gold
+from zarengine.models.folder import CARD, CONFIG, GRAPH, TOKENIZER, WEIGHTS, open_model
+from zarengine.train.distil import find_passages
+from zarengine.train.recipe import Distil, load_recipe
+
+
+@pytest.fixture(scope="module")
+def trained(run, recipe, tmp_path_factory):
+    output = tmp_path_factory.mktemp("trained") / "model"
+    assert run("train", recipe, f"output={output}", "optimiser.epochs=10", "masking.rate=0.05").status == 0
+    return output
+
+
+def test_training_writes_a_folder_that_resolves_what_it_learnt(run, trained, gold_file):
+    assert {path.name for path in trained.iterdir()} == {CARD, CONFIG, GRAPH, TOKENIZER, WEIGHTS}
+    for backend in ("onnx", "torch"):
+        figures = run("evaluate", gold_file, "--model", trained, "--backend", backend, "--json").rows[0]
+        assert min(figures[name]["f1"] for name in ("zero", "all_arguments", "bridging", "coreference")) >= 90
+    log = (trained.parent / "model.training" / "metrics.jsonl").read_text().splitlines()
+    assert json.loads(log[-1])["loss"] < json.loads(log[0])["loss"] / 5
+
+
+def test_a_finished_or_foreign_output_is_never_overwritten(run, recipe, trained, tmp_path):
+    same = ("train", recipe, f"output={trained}", "optimiser.epochs=10", "masking.rate=0.05")
+    assert "already trained" in run(*same).err
+    assert "differs in seed" in run(*same, "seed=1").err
+    (tmp_path / "notes.txt").touch()
+    assert "not empty" in run("train", recipe, f"output={tmp_path}").err
+
+
+@pytest.mark.parametrize(("family", "weights"), [("bert", "int8"), ("deberta-v2", "fp32"), ("modernbert", "fp32")])
+def test_any_encoder_exports_to_a_graph_that_equals_pytorch_at_any_length(
+    run, recipe, encoders, stories, tmp_path, family, weights
+):
+    changes = (f"output={tmp_path / 'model'}", f"encoder.name={encoders(family)}", f"weights={weights}")
+    assert run("train", recipe, *changes, "encoder.trim=false").status == 0
+    folder = open_model(tmp_path / "model")
+    features, fast, reference = folder.featuriser(["本", "".join(stories)]), OnnxBackend(folder, 1), load_model(folder)
+    for window in map(features.window, range(len(features.plan))):
+        expected = reference(*(torch.from_numpy(array)[None] for array in window[:3]))[0].detach().numpy()
+        np.testing.assert_allclose(fast.states(window), expected, atol=0.15 if weights == "int8" else 1e-4)
+
+
+def test_a_student_learns_from_its_teacher_what_its_own_labels_lack(
+    run, recipe, trained, gold_file, jsonl, knp, tmp_path
+):
+    texts = [document.text for document in read_gold([str(gold_file)])]
+    (own := tmp_path / "own.knp").write_text(
+        knp("a", [[("雨/n が/p", "1D", {}), ("来た/v", "-1D", {"ガ": (0, 0)})]]), "utf-8"
+    )
+    changes = [f"data.train={own}", f"data.dev={own}", "optimiser.epochs=8", "encoder.trim=false"]
+    changes += [
+        f"distil.teacher={trained}",
+        f"distil.corpus={jsonl({'text': text} for text in texts)}",
+        "distil.ratio=24",
+    ]
+    assert run("train", recipe, f"output={tmp_path / 'student'}", *changes).status == 0
+    assert run("evaluate", gold_file, "--model", tmp_path / "student", "--json").rows[0]["zero"]["f1"] >= 80
+
+
+def test_raw_documents_that_share_a_sentence_with_held_out_ones_are_dropped(jsonl):
+    leaked = "前の文。雪舟（せっしゅう）は、1420年に備中国で生まれた。"
+    corpus = jsonl([{"text": leaked}, {"text": "一つ目の文である。二つ目の文である。三つ目の文である。"}])
+    settings = Distil(teacher="", corpus=[], passage=10, passages=2)
+    found = find_passages([str(corpus)], settings, ["雪舟は、１４２０年に備中国で生まれた。"])
+    assert list(found) == ["一つ目の文である。", "二つ目の文である。"]
+
+
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(run, recipe, tmp_path):
+    changes = ["optimiser.epochs=3", "checkpoint_minutes=0", "head.dropout=0.2", "masking.rate=0.1", "weights=fp32"]
+    command = ["train", str(recipe), f"output={tmp_path / 'broken'}", *changes]
+    with subprocess.Popen([sys.executable, "-m", "zarengine", *command]) as process:
+        while process.poll() is None and not list(tmp_path.glob("broken.training/checkpoints/update-[7-9]")):
+            time.sleep(0.005)
+        process.kill()
+    assert not (tmp_path / "broken").exists()
+    assert "epoch 1," not in run(*command).err
+    run("train", recipe, f"output={tmp_path / 'whole'}", *changes)
+    broken, whole = (open_model(tmp_path / name).tensors for name in ("broken", "whole"))
+    for name, tensor in whole.items():
+        np.testing.assert_allclose(broken[name], tensor, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("change", "advice"),
+    [
+        ("optimiser.epoch=3", "Did you mean optimiser.epochs?"),
+        ("optimiser.epochs=many", "optimiser.epochs"),
+        ("epochs", "key=value"),
+        ("data.train=nothing.knp", "does not exist"),
+        ("masking.pos=nouns", "Unknown part of speech"),
+        ("encoder.window=4096", "encoder.window"),
+        ("encoder.layers=3", "has 2 layers"),
+    ],
+)
+def test_a_wrong_recipe_is_refused_before_anything_is_written(run, recipe, tmp_path, change, advice):
+    result = run("train", recipe, f"output={tmp_path / 'model'}", change)
+    assert (result.status, list(tmp_path.iterdir())) == (2, [])
+    assert advice in result.err
+
+
+def test_packaged_recipes_load():
+    assert load_recipe(load_recipe("ja").distil.teacher).encoder.name == "FacebookAI/xlm-roberta-base"
+    assert load_recipe("ja", ["distil=none"]).distil is None
