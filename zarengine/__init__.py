@@ -5,11 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from zarengine.api.document import Document
+    from zarengine.api.pretraining import augment_corpus, mine_corpus
     from zarengine.api.resolver import Resolver, load
+    from zarengine.mine.corpus import MinedCorpus
     from zarengine.schema.errors import ZarError
 
-__all__ = ["Document", "Resolver", "ZarError", "load"]
-_HOMES = {"Document": "api.document", "Resolver": "api.resolver", "load": "api.resolver", "ZarError": "schema.errors"}
+__all__ = ["Document", "MinedCorpus", "Resolver", "ZarError", "augment_corpus", "load", "mine_corpus"]
+_HOMES = {
+    "Document": "api.document",
+    "MinedCorpus": "mine.corpus",
+    "Resolver": "api.resolver",
+    "ZarError": "schema.errors",
+    "augment_corpus": "api.pretraining",
+    "load": "api.resolver",
+    "mine_corpus": "api.pretraining",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,12 +5,12 @@ import sys
 
 import pytest
 
-from zarengine.corpus.gold import read_gold
 from zarengine.evaluate.cohesion import Counts, score_documents
+from zarengine.evaluate.corpora import read_labelled
 
 
 def test_counts_by_case_and_kind(gold_file):
-    document = read_gold([str(gold_file)])[0]  # 姉が本を買った。/駅で落とした。/本の色を見た。
+    document = read_labelled([str(gold_file)])[0]  # 姉が本を買った。/駅で落とした。/本の色を見た。
 
     def span(text, last=False, **fields):
         return {"end": (document.text.rindex if last else document.text.index)(text) + len(text), **fields}
@@ -25,8 +25,10 @@ def test_counts_by_case_and_kind(gold_file):
         "clusters": [{"mentions": [span("本"), span("本", last=True)], "referent": None}],
     }
     scores = score_documents([document], [row])
-    assert scores.total(["ga"], ["overt"]) == Counts(right=0, predicted=1, gold=1)
-    assert scores.total(["ga"], ["inter"]) == Counts(right=0, predicted=0, gold=1)
+    assert scores.total(["ga"], kind=["overt"]) == Counts(right=0, predicted=1, gold=1)
+    assert scores.total(["ga"], kind=["inter"], distance=["1 sentence"], voice=["active"]) == Counts(
+        right=0, predicted=0, gold=1
+    )
     summary = scores.summary()
     assert summary["zero"] == Counts(right=2, predicted=2, gold=3)
     assert (summary["zero"].precision, summary["zero"].f1) == (100, 80)
@@ -34,7 +36,7 @@ def test_counts_by_case_and_kind(gold_file):
 
 
 def test_saved_results_score_as_the_model_does(run, gold_file, jsonl, tmp_path):
-    records = [{"id": document.id, "text": document.text} for document in read_gold([str(gold_file)])]
+    records = [{"id": document.id, "text": document.text} for document in read_labelled([str(gold_file)])]
     run("resolve", jsonl(records), "-o", tmp_path / "out")
     direct = run("evaluate", gold_file, "--json").rows
     assert run("evaluate", gold_file, "--predicted", tmp_path / "out", "--json").rows == direct

@@ -33,7 +33,7 @@ def test_every_vector_width_equals_pytorch(seed, count, relations, hidden, speci
     expected = choose(score_options(*tensors, dot)[0, first:], specials)
 
     scorer = Scorer(table, weights, bias, dot, specials)
-    for scorer.lanes in [lanes for lanes in (4, 8, 16) if lanes <= scorer.lanes]:  # noqa: B020
+    for scorer.lanes in [lanes for lanes in (4, 8, 16) if lanes <= scorer.lanes]:
         found = scorer(states, pairs, first, count)
         np.testing.assert_array_equal(found.best, expected.best)
         np.testing.assert_allclose(found.best_probability, expected.best_probability, atol=1e-4)

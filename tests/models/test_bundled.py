@@ -1,8 +1,8 @@
 import pytest
 
 import zarengine
-from zarengine.corpus.gold import read_gold
 from zarengine.evaluate.cohesion import score_documents
+from zarengine.evaluate.corpora import read_labelled
 from zarengine.models.folder import CARD, CONFIG, GRAPH, TOKENIZER, WEIGHTS, find_model
 
 
@@ -14,7 +14,7 @@ def test_it_is_small_and_has_no_pickle():
 
 @pytest.fixture(scope="module")
 def dev(shared):
-    return read_gold([str(shared / "data/japanese/kwdlc.dev.knp.gz")])
+    return read_labelled([str(shared / "data/japanese/kwdlc.dev.knp.gz")])
 
 
 def f1(documents, resolver):

@@ -1,7 +1,7 @@
 import numpy as np
 
 from zarengine.kernels.scorer import Choices
-from zarengine.resolve.calibration import calibrate, fit_calibration
+from zarengine.resolve.calibration import UNCALIBRATED, calibrate, fit_calibration
 from zarengine.resolve.links import find_arguments, find_clusters
 from zarengine.schema.relations import CASES, KINDS, RELATIONS, referent_target
 
@@ -39,5 +39,7 @@ def test_calibration_recovers_the_true_chance_from_an_overconfident_model():
     chance = random.uniform(0.2, 0.95, shape)
     claimed = chance**3 / (chance**3 + (1 - chance) ** 3)
     choices = Choices(np.zeros(shape, int), claimed, np.maximum(claimed, 0.5))
-    scores = calibrate(choices, fit_calibration(choices, random.random(shape) < chance))
+    scores = calibrate(
+        choices, fit_calibration(choices, random.random(shape) < chance, np.ones(shape, bool), UNCALIBRATED)
+    )
     assert abs(scores - chance).mean() < 0.02 < abs(claimed - chance).mean() / 5

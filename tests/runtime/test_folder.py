@@ -19,7 +19,8 @@ def snapshot(folder):
 
 
 def test_a_folder_reads_as_the_table_that_one_file_would_be(run, corpus, tmp_path):
-    assert run("resolve", corpus, "-o", out := tmp_path / "out").status == 0
+    out = tmp_path / "out"
+    assert run("resolve", corpus, "-o", out).status == 0
     run("resolve", corpus, "-o", tmp_path / "one.parquet")
     assert len(snapshot(out)) > 2
     assert pq.read_table(out) == pq.read_table(tmp_path / "one.parquet")

@@ -9,7 +9,7 @@ import torch
 
 from zarengine.backends.onnx import OnnxBackend
 from zarengine.backends.torch import load_model
-from zarengine.corpus.gold import read_gold
+from zarengine.evaluate.corpora import read_labelled
 from zarengine.models.folder import CARD, CONFIG, GRAPH, TOKENIZER, WEIGHTS, open_model
 from zarengine.train.distil import find_passages
 from zarengine.train.recipe import Distil, load_recipe
@@ -27,8 +27,10 @@ def test_training_writes_a_folder_that_resolves_what_it_learnt(run, trained, gol
     for backend in ("onnx", "torch"):
         figures = run("evaluate", gold_file, "--model", trained, "--backend", backend, "--json").rows[0]
         assert min(figures[name]["f1"] for name in ("zero", "all_arguments", "bridging", "coreference")) >= 90
-    log = (trained.parent / "model.training" / "metrics.jsonl").read_text().splitlines()
-    assert json.loads(log[-1])["loss"] < json.loads(log[0])["loss"] / 5
+    log = map(json.loads, (trained.parent / "model.training" / "metrics.jsonl").read_text().splitlines())
+    losses = [line["loss"] for line in log if "loss" in line]
+    assert losses[-1] < losses[0] / 5
+    assert b"bridging" in next((trained.parent / "model.training" / "tensorboard").iterdir()).read_bytes()
 
 
 def test_a_finished_or_foreign_output_is_never_overwritten(run, recipe, trained, tmp_path):
@@ -55,7 +57,7 @@ def test_any_encoder_exports_to_a_graph_that_equals_pytorch_at_any_length(
 def test_a_student_learns_from_its_teacher_what_its_own_labels_lack(
     run, recipe, trained, gold_file, jsonl, knp, tmp_path
 ):
-    texts = [document.text for document in read_gold([str(gold_file)])]
+    texts = [document.text for document in read_labelled([str(gold_file)])]
     (own := tmp_path / "own.knp").write_text(
         knp("a", [[("雨/n が/p", "1D", {}), ("来た/v", "-1D", {"ガ": (0, 0)})]]), "utf-8"
     )
@@ -81,11 +83,11 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(run, recipe, tmp
     changes = ["optimiser.epochs=3", "checkpoint_minutes=0", "head.dropout=0.2", "masking.rate=0.1", "weights=fp32"]
     command = ["train", str(recipe), f"output={tmp_path / 'broken'}", *changes]
     with subprocess.Popen([sys.executable, "-m", "zarengine", *command]) as process:
-        while process.poll() is None and not list(tmp_path.glob("broken.training/checkpoints/update-[7-9]")):
+        while process.poll() is None and not list(tmp_path.glob("broken.training/checkpoints/update-[7-9]-*")):
             time.sleep(0.005)
         process.kill()
     assert not (tmp_path / "broken").exists()
-    assert "epoch 1," not in run(*command).err
+    assert "update 5:" not in run(*command).err
     run("train", recipe, f"output={tmp_path / 'whole'}", *changes)
     broken, whole = (open_model(tmp_path / name).tensors for name in ("broken", "whole"))
     for name, tensor in whole.items():

@@ -12,6 +12,7 @@ from zarengine.corpus.reader import split_table
 from zarengine.resolve.stage import ResolveOptions, ResolveStage
 from zarengine.runtime.stage import overlapped
 from zarengine.schema.records import Fields, Record, batch_from_records, output_names
+from zarengine.schema.results import RESULTS
 
 
 class Resolver:
@@ -84,7 +85,7 @@ class Resolver:
             names = self._fields.find(map(str, record.fields))
             ours.append(record._replace(fields={name: record.fields[name] for name in names if name}))
             others = {str(name): value for name, value in record.fields.items() if name not in names}
-            theirs.append(dict(zip(output_names(list(others)), others.values(), strict=True)))
+            theirs.append(dict(zip(output_names(list(others), RESULTS.names), others.values(), strict=True)))
         rows = self._stage(batch_from_records(ours, self._fields)).to_pylist()
         return [Document(row | others) for row, others in zip(rows, theirs, strict=True)]
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from zarengine.kernels.masking import choose_tokens
 from zarengine.schema.errors import ZarError
 from zarengine.text import tags
 
@@ -38,19 +39,10 @@ def select_pos(names: str | Sequence[str]) -> np.ndarray:
     return selected
 
 
-def choose_tokens(words: np.ndarray, eligible: np.ndarray, draws: np.ndarray, rate: float) -> np.ndarray:
-    """Return which tokens of a batch to hide: those whose draw is under `rate` and whose words are all `eligible`.
-
-    `words` is windows x words x columns, as in `Window`; padding rows point at token 0, which is never chosen.
-    """
-    windows, length = draws.shape
-    base = np.arange(windows)[:, None] * (length + 1)
-
-    def covered(which: np.ndarray) -> np.ndarray:
-        opened = np.bincount((base + words[..., 0])[which], minlength=windows * (length + 1))
-        closed = np.bincount((base + words[..., 1] + 1)[which], minlength=windows * (length + 1))
-        return (opened - closed).cumsum().reshape(windows, -1)[:, :-1] > 0
-
-    chosen = (draws < rate) & covered(eligible) & ~covered(~eligible)
-    chosen[:, 0] = False
-    return chosen
+def mask_batch(
+    tokens: np.ndarray, words: np.ndarray, allowed: np.ndarray, protected: np.ndarray, rate: float, mask: int, seed: int
+) -> np.ndarray:
+    """Hide tokens of a padded batch in place, and return which. See zarengine.kernels.masking."""
+    hidden = choose_tokens(words, allowed, protected, tokens.shape[1], rate, seed)
+    np.putmask(tokens, hidden, mask)
+    return hidden

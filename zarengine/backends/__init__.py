@@ -16,16 +16,20 @@ def open_backend(folder: ModelFolder, backend: str | None, device: str | None, w
     """Return ONNX Runtime on the CPU, unless torch or another device is asked for."""
     if workers is not None and workers < 1:
         raise ZarError(f"Cannot run on {workers} workers. Give 1 or more.")
-    on_cpu = device in (None, "cpu")
-    if backend in (None, "onnx") and on_cpu:
+    has_graph = folder.config.architecture == "fused" and device in (None, "cpu")
+    if backend in (None, "onnx") and has_graph:
         from zarengine.backends.onnx import OnnxBackend
 
         return OnnxBackend(folder, workers or usable_cores())
     if backend not in (None, "torch"):
         raise ZarError(
-            f"There is no back end {backend} for the device {device or 'cpu'}. Give onnx (CPU only) or torch."
+            f"The back end {backend} cannot run this. onnx runs fused models on the CPU; otherwise give torch."
         )
     require_extra("train", "The torch back end")
-    from zarengine.backends.torch import TorchBackend, load_model
+    import torch
 
-    return TorchBackend(load_model(folder, device or "cpu"))
+    from zarengine.backends.torch import load_model, torch_backend
+
+    if workers:
+        torch.set_num_threads(workers)
+    return torch_backend(load_model(folder, device or "cpu"), folder.featuriser)

@@ -1,4 +1,4 @@
-"""What every back end does with a batch: each window by itself, so that answers never depend on the batch."""
+"""What back ends have in common."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -13,7 +13,15 @@ _CHUNK = 8  # windows per job: small enough to share out the end of a batch
 
 
 class Backend(ABC):
-    """Runs the fused model."""
+    """Runs a model."""
+
+    @abstractmethod
+    def __call__(self, features: Features) -> Choices:
+        """Answer the queries of all nodes. Candidates are numbered through the whole batch."""
+
+
+class FusedBackend(Backend):
+    """Runs the fused model on each window by itself, so that answers never depend on the batch."""
 
     run_all: Callable[..., Iterable[None]] = map
     """A `map`, which may use threads."""
@@ -23,7 +31,7 @@ class Backend(ABC):
         """Answer a window's own queries."""
 
     def __call__(self, features: Features) -> Choices:
-        """Answer the queries of all nodes. Candidates are numbered through the whole batch."""
+        """Answer window by window."""
         shape = (len(features.nodes), len(RELATIONS))
         choices = Choices(np.empty(shape, np.int32), np.empty(shape, np.float32), np.empty(shape, np.float32))
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import onnxruntime
 
-from zarengine.backends.base import Backend
+from zarengine.backends.base import FusedBackend
 from zarengine.kernels.scorer import Choices, Scorer
 from zarengine.models.folder import GRAPH, ModelFolder, damaged
 from zarengine.schema.relations import SPECIALS
@@ -24,7 +24,7 @@ def open_session(graph: bytes, tensors: dict[str, np.ndarray]) -> onnxruntime.In
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"], enable_fallback=False)
 
 
-class OnnxBackend(Backend):
+class OnnxBackend(FusedBackend):
     """Runs a model folder on `workers` threads."""
 
     def __init__(self, folder: ModelFolder, workers: int) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from zarengine.bench import resolve
+from zarengine.bench import mine, resolve, train
 from zarengine.bench.base import Bench, Figure
 
 SUITES: dict[str, Callable[[Bench], Iterator[Figure]]] = {
@@ -10,5 +10,10 @@ SUITES: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "scorer": resolve.scorer,
     "interfaces": resolve.interfaces,
     "length": resolve.length,
+    "mine": mine.throughput,
+    "spans": mine.spans,
+    "batches": mine.batches,
+    "phrases": mine.phrases,
+    "train": train.throughput,
 }
 DEFAULT = ("resolve", "scorer")

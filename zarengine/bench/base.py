@@ -1,10 +1,12 @@
 """What all suites share: the corpus, the model, ways of timing, and the form of a result."""
 
 import json
+import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +14,6 @@ from typing import NamedTuple
 
 from zarengine.backends import usable_cores
 from zarengine.corpus.files import find_files
-from zarengine.corpus.gold import read_gold
 from zarengine.corpus.reader import FORMATS, Part, ReadOptions, read_batches
 from zarengine.models.folder import ModelFolder, open_model
 from zarengine.schema.errors import ZarError
@@ -48,6 +49,7 @@ class Bench:
     corpus: list[str]
     reading: ReadOptions
     model: str | None
+    encoder: str | None
     workers: int | None
     seconds: float
     """How long a slow baseline may sample the corpus."""
@@ -68,10 +70,8 @@ class Bench:
         """The corpus, or else a few texts of our own, repeated."""
         if not self.corpus:
             return Path(__file__).with_name("sample.txt").read_text("utf-8").splitlines() * 500
-        files, _ = find_files(self.corpus, (*FORMATS, ".knp"))
-        gold = [file.url for file in files if file.suffix == ".knp"]
-        texts = [document.text for document in read_gold(gold)]
-        for records in read_batches([Part(f, 0) for f in files if f.suffix != ".knp"], self.reading, check=True):
+        texts, parts = [], [Part(file, 0) for file in find_files(self.corpus, FORMATS)[0]]
+        for records in read_batches(parts, self.reading, check=True):
             texts += [row["text"] for row in records.select(["text", "error"]).to_pylist() if not row["error"]]
         if not any(map(str.strip, texts)):
             raise ZarError("The corpus has no text. Give another with --corpus.")
@@ -82,6 +82,10 @@ class Bench:
         path = self.new_path(".jsonl")
         path.write_text("".join(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts), "utf-8")
         return path
+
+    def sample(self, characters: int) -> list[str]:
+        """Return documents from all over the corpus, about so many characters in all."""
+        return self.texts[:: max(1, sum(map(len, self.texts)) // characters)]
 
     def new_path(self, suffix: str = "") -> Path:
         """Return a name in the scratch folder that is not in use."""
@@ -95,6 +99,25 @@ class Bench:
         if status != "0":
             raise ZarError(f"zarengine {arguments[0]} failed: {finished.stderr.strip()[-300:]}")
         return float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Keep all of this process's threads, and its children, on one core, where the system allows that."""
+    if not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+
+    def allow(cores: set[int]) -> None:
+        for thread in os.listdir("/proc/self/task"):
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(int(thread), cores)
+
+    allow({min(before := os.sched_getaffinity(0))})
+    try:
+        yield
+    finally:
+        allow(before)
 
 
 def timed(function: Callable[[], object], repeats: int = 1) -> float:

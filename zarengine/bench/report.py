@@ -30,7 +30,7 @@ def describe(bench: Bench, figures: dict[str, list[Figure]]) -> dict[str, Any]:
 
 
 def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return "" if value is None else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def show(report: dict[str, Any]) -> None:

@@ -11,6 +11,8 @@ from zarengine.backends.onnx import OnnxBackend
 from zarengine.bench.base import Bench, Figure, timed
 from zarengine.bench.baselines import bert_tokens_per_second, encoder_seconds
 from zarengine.corpus.batching import batched
+from zarengine.kernels.pairs import UNREACHABLE
+from zarengine.kernels.ragged import pad
 from zarengine.schema.errors import require_extra
 from zarengine.text.features import Window
 
@@ -87,9 +89,7 @@ def scorer(bench: Bench) -> Iterator[Figure]:
     require_extra("train", "Timing the baselines")
     import torch
 
-    from zarengine.kernels.pairs import UNREACHABLE
     from zarengine.models.scoring import choose, score_options
-    from zarengine.train.examples import pad
 
     backend = OnnxBackend(bench.folder, 1)
     windows = islice(_windows(bench, bench.texts), 400)

@@ -7,14 +7,17 @@ from typing import Annotated
 
 import typer
 
+from zarengine.cli.augment import augment
 from zarengine.cli.bench import bench
 from zarengine.cli.evaluate import evaluate
+from zarengine.cli.inspect import inspect
+from zarengine.cli.mine import mine
 from zarengine.cli.resolve import resolve
 from zarengine.cli.train import train
 from zarengine.schema.errors import ZarError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (resolve, evaluate, train, bench):
+for command in (resolve, evaluate, mine, augment, inspect, train, bench):
     app.command()(command)
 
 

@@ -13,12 +13,17 @@ from zarengine.schema.errors import ZarError
 
 def bench(
     suites: Annotated[
-        list[str] | None, Argument(metavar="[SUITE]...", help="resolve and scorer (the default), interfaces, length.")
+        list[str] | None,
+        Argument(
+            metavar="[SUITE]...",
+            help="resolve and scorer (the default), interfaces, length, mine, spans, batches, phrases, train.",
+        ),
     ] = None,
     corpus: Annotated[
         list[str] | None, Option(help="Anything that resolve reads, or KNP files. Default: a sample of our own.")
     ] = None,
     model: options.Model = None,
+    encoder: Annotated[str | None, Option(help="The tokenizer to mine with. Default: the model's.")] = None,
     workers: options.Workers = None,
     seconds: Annotated[float, Option(min=0, help="How long a slow baseline samples the corpus.")] = 10,
     text_field: options.TextField = "text",
@@ -41,7 +46,7 @@ def bench(
         raise ZarError(f"There is no suite {unknown[0]}. Give some of: {', '.join(SUITES)}.")
     with TemporaryDirectory(prefix="zarengine-") as scratch:
         reading = ReadOptions(Fields(text_field), encoding, split)
-        setting = Bench(corpus or [], reading, model, workers, seconds, Path(scratch))
+        setting = Bench(corpus or [], reading, model, encoder, workers, seconds, Path(scratch))
         described = report.describe(setting, {name: list(SUITES[name](setting)) for name in suites or DEFAULT})
     if as_json:
         print(json.dumps(described))

@@ -7,18 +7,17 @@ from contextlib import contextmanager
 
 import typer
 
-from zarengine.corpus.files import InputFile, find_files
-from zarengine.corpus.reader import FORMATS, ReadOptions
-from zarengine.runtime.job import Job, refuse_overlap
+from zarengine.corpus.files import InputFile
+from zarengine.corpus.reader import ReadOptions
+from zarengine.runtime import job as runtime
+from zarengine.runtime.job import Job
 from zarengine.view.progress import progress_bar
 from zarengine.view.terminal import printable
 
 
 def find_inputs(inputs: list[str], output: str | None, options: ReadOptions) -> list[InputFile]:
     """Return the files to read, and say how many others were passed over."""
-    files, skipped = find_files(inputs, None if options.format else FORMATS)
-    if output is not None:
-        refuse_overlap(output, inputs, files)
+    files, skipped = runtime.find_inputs(inputs, output, options)
     if skipped:
         print(f"Skipped {skipped:,} hidden files or files of other formats.", file=sys.stderr)
     return files

@@ -4,10 +4,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-Inputs = Annotated[
-    list[str] | None,
-    Argument(metavar="INPUT...", help="Files, folders, globs or URLs, or - for standard input.", show_default=False),
-]
+_INPUTS = Argument(metavar="INPUT...", help="Files, folders, globs or URLs, or - for standard input.")
+Inputs = Annotated[list[str] | None, _INPUTS]
+RequiredInputs = Annotated[list[str], _INPUTS]
 Model = Annotated[str | None, Option(help="ja (the default), a model folder, or a name on the Hugging Face Hub.")]
 Language = Annotated[str | None, Option(help="The language of records that state none. Default: by their script.")]
 Threshold = Annotated[float | None, Option(help="The least score of an answer. Default: the model's best for F1.")]
@@ -21,7 +20,7 @@ Split = Annotated[
     Literal["lines", "paragraphs"] | None, Option(help="Make each line or paragraph of a text file a document.")
 ]
 InputFormat = Annotated[
-    Literal["jsonl", "json", "parquet", "csv", "tsv", "text"] | None,
+    Literal["jsonl", "json", "parquet", "csv", "tsv", "gold", "text"] | None,
     Option(help="The format of all inputs. Default: by their endings."),
 ]
 MaxErrors = Annotated[int, Option(min=0, help="Exit with 1 if more records than this are rejected.")]

@@ -18,9 +18,9 @@ def train(
     deepspeed --module zarengine.train ja data.root=corpora output=runs/ja
     """
     require_extra("train", "Training")
-    from zarengine.train.recipe import load_recipe
+    from zarengine.train.recipe import check_recipe, load_recipe
 
-    loaded = load_recipe(recipe, overrides or [])
+    check_recipe(loaded := load_recipe(recipe, overrides or []))
     from zarengine.train.run import run_recipe
 
     run_recipe(loaded)

@@ -34,13 +34,15 @@ def _natural_type(column: pa.Array) -> pa.DataType:
 
 def natural_schema(batch: pa.RecordBatch) -> pa.Schema:
     """Return the types that one batch calls for."""
-    return pa.schema(zip(batch.schema.names, map(_natural_type, batch.columns), strict=True))
+    return pa.schema(zip(batch.schema.names, map(_natural_type, batch.columns), strict=True), batch.schema.metadata)
 
 
 def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
     """Return all the columns, each with a type that holds what the schemas give it."""
     types: dict[str, pa.DataType] = {}
+    metadata = None
     for schema in schemas:
+        metadata = schema.metadata
         for field in schema:
             if (known := types.setdefault(field.name, field.type)) != field.type:
                 pair = [pa.schema([("", kind)]) for kind in (known, field.type)]
@@ -48,7 +50,7 @@ def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
                     types[field.name] = pa.unify_schemas(pair, promote_options="permissive").types[0]
                 except _UNFIT:
                     types[field.name] = JSON
-    return pa.schema(types.items())
+    return pa.schema(types.items(), metadata)
 
 
 def fitting_schema(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> pa.Schema:
@@ -60,7 +62,7 @@ def fitting_schema(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> pa.S
                 _convert(column, types[name])
             except _UNFIT:
                 types[name] = JSON
-    return pa.schema(types.items())
+    return pa.schema(types.items(), schema.metadata)
 
 
 def conform(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:

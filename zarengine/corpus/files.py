@@ -46,6 +46,11 @@ class InputFile:
         return (name.with_suffix("") if self.compression else name).suffix
 
     @property
+    def stem(self) -> str:
+        """Its name without folders or endings."""
+        return self.path.rpartition("/")[2].partition(".")[0]
+
+    @property
     def url(self) -> str:
         """What identifies the file, however it was named."""
         return self.store.unstrip_protocol(self.path) if self.store else STDIN

@@ -1,4 +1,4 @@
-"""Records from the lines of JSON Lines, CSV, TSV and plain text. A record's number is that of its first line."""
+"""Records from the lines of JSON Lines, CSV, TSV, gold corpora and plain text. A record's number is that of its first line."""
 
 import csv
 import json
@@ -8,6 +8,8 @@ from itertools import chain, groupby, islice
 from typing import Any
 
 from zarengine.corpus.lines import LONGEST, TOO_LONG, Line, problem_in
+from zarengine.corpus.naist import parse_naist
+from zarengine.schema.gold import LABELS
 from zarengine.schema.records import Fields
 
 Parsed = tuple[int, dict[str, Any], str | None, int]
@@ -74,6 +76,28 @@ def parse_text(lines: Iterable[Line], encoding: str, field: str, split: str | No
         text = "".join(kept)
         problem = problem_in(text, encoding)
         yield first or 1, {} if problem else {field: text.rstrip("\r\n") if split else text}, problem, size
+
+
+def parse_gold(lines: Iterable[Line], encoding: str, name: str, labels: bool) -> Iterator[Parsed]:
+    """Yield the id and text of gold documents, and if asked their `labels`.
+
+    In KNP, empty lines separate documents. A NAIST file, which alone has tabs, is one document with its file's `name`.
+    """
+    from zarengine.corpus.knp import parse_knp
+
+    lines = iter(lines)
+    head = list(islice(lines, _HEADER_WITHIN))
+    is_naist = any("\t" in line.text and not line.text.startswith("#") for line in head)
+    split = None if is_naist else "paragraphs"
+    for number, fields, problem, size in parse_text(chain(head, lines), encoding, "text", split):
+        try:
+            if not problem:
+                document = parse_naist(fields["text"].split("\n"), name) if is_naist else parse_knp(fields["text"])
+                fields = {"id": document.id, "text": document.text} | ({LABELS: vars(document)} if labels else {})
+                size = len(document.text)
+        except ValueError as error:
+            fields, problem = {}, f"Not a gold document ({str(error).strip()[:80]!r}). Give a KNP or NAIST file."
+        yield number, fields, problem, size
 
 
 def parse_table(lines: Iterable[Line], encoding: str, fields: Fields, delimiter: str) -> Iterator[Parsed]:

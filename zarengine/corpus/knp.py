@@ -1,14 +1,12 @@
 """Gold corpora in KNP format: KWDLC, the Wikipedia Annotated Corpus, J-CRe3 and the Kyoto corpus."""
 
 import logging
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from rhoknp import BasePhrase, Document
 from rhoknp.cohesion import Argument, EndophoraArgument, ExophoraArgument, ExophoraReferent
 from rhoknp.props import DepType
 
-from zarengine.schema.errors import ZarError
 from zarengine.schema.gold import Answers, GoldDocument, Phrase
 from zarengine.schema.relations import REFERENTS, referent_target
 
@@ -17,27 +15,25 @@ _TAGS = {"ga": ("ガ", "判ガ"), "o": ("ヲ",), "ni": ("ニ",), "ga2": ("ガ２
 _REFERENTS = dict(zip(("著者", "読者", "不特定:人", "不特定:物"), map(referent_target, REFERENTS), strict=True))
 
 
-def parse_knp(text: str, name: str) -> Iterator[GoldDocument]:
-    """Yield the documents of one file, in which empty lines separate them."""
+def parse_knp(block: str) -> GoldDocument:
+    """Return one document. Raise ValueError if it is not in KNP format."""
     logging.getLogger("rhoknp").setLevel(logging.ERROR)
-    for number, block in enumerate(re.split(r"\n\s*\n", text.strip()), 1):
-        try:
-            document = Document.from_knp(block + "\n")
-            if not document.base_phrases:
-                raise ValueError("it has no base phrases")
-            # rhoknp keeps entities in process-wide state, which the next parse resets: convert at once.
-            gold = _convert(document)
-        except (ValueError, AttributeError, IndexError, AssertionError) as error:
-            cause = str(error).partition("\n")[0][:80]
-            raise ZarError(f"{name}: document {number} is not in KNP format ({cause}). Give a KNP file.") from error
-        yield gold
+    try:
+        document = Document.from_knp(block.replace("\r\n", "\n") + "\n")
+        if not document.base_phrases:
+            raise ValueError("it has no base phrases")
+        # rhoknp keeps entities in process-wide state, which the next parse resets: convert at once.
+        return _convert(document)
+    except (AttributeError, IndexError, AssertionError) as error:
+        raise ValueError(error) from error
 
 
 def _convert(document: Document) -> GoldDocument:
     lines, phrases, offset = [], [], 0
     for number, sentence in enumerate(document.sentences):
         for phrase in sentence.base_phrases:
-            phrases.append(Phrase(offset, offset + _head_length(phrase), number, _answers(phrase)))
+            found = Phrase(offset, offset + _head_length(phrase), number, _answers(phrase))
+            phrases.append(found._replace(voice=_voice(phrase)) if found.is_predicate else found)
             offset += len(phrase.text)
         lines.append("".join(phrase.text for phrase in sentence.base_phrases))
         offset += 1
@@ -55,6 +51,18 @@ def _head_length(phrase: BasePhrase) -> int:
             break
         end = length
     return end or length
+
+
+def _voice(phrase: BasePhrase) -> str:
+    """Go by the suffixes. れる and られる also mark ability and respect, and the corpora do not tell these apart."""
+    suffixes = {morpheme.lemma for morpheme in phrase.morphemes if morpheme.pos == "接尾辞"}
+    return (
+        "passive"
+        if suffixes & {"れる", "られる"}
+        else "causative"
+        if suffixes & {"せる", "させる", "す", "さす"}
+        else "active"
+    )
 
 
 def _answers(phrase: BasePhrase) -> dict[str, Answers]:

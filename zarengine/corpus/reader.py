@@ -22,6 +22,8 @@ FORMATS = {
     ".parquet": "parquet",
     ".csv": "csv",
     ".tsv": "tsv",
+    ".knp": "gold",
+    ".ntc": "gold",
     ".txt": "text",
     ".text": "text",
 }
@@ -40,6 +42,8 @@ class ReadOptions:
     """For plain text: lines or paragraphs. None makes a file one document."""
     format: str | None = None
     """None goes by each file's ending."""
+    labels: bool = False
+    """Whether records of a gold corpus carry their labels."""
 
     def __post_init__(self) -> None:
         try:
@@ -135,6 +139,8 @@ def _read_text(stream: IO[bytes], part: Part, options: ReadOptions) -> Iterator[
         lines = chain([opening], lines)
     if kind == "text":
         parsed = formats.parse_text(lines, options.encoding, options.fields.text, options.split)
+    elif kind == "gold":
+        parsed = formats.parse_gold(lines, options.encoding, part.file.stem, options.labels)
     elif kind in ("csv", "tsv"):
         parsed = formats.parse_table(lines, options.encoding, options.fields, "," if kind == "csv" else "\t")
     else:

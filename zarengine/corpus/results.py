@@ -1,31 +1,42 @@
-"""Reads back what `zarengine resolve` wrote: a file or a folder."""
+"""Reads back what `zarengine resolve` wrote, and what users made of it."""
 
+import io
 import json
 from collections.abc import Iterator
 from typing import Any
 
-from zarengine.corpus.files import find_files
+from zarengine.corpus.files import InputFile, find_files
 from zarengine.corpus.reader import is_damage
 from zarengine.schema.errors import ZarError
 
+RESULT_ENDINGS = (".jsonl", ".parquet")
+
 
 def read_results(location: str) -> Iterator[dict[str, Any]]:
-    """Yield the rows."""
+    """Yield the rows of a file or a folder."""
+    for file in find_files([location], RESULT_ENDINGS, any_named=True)[0]:
+        yield from read_result_file(file)
+
+
+def read_result_file(file: InputFile) -> Iterator[dict[str, Any]]:
+    """Yield the rows of one file."""
     from pyarrow.parquet import ParquetFile
 
-    for file in find_files([location], (".jsonl", ".parquet"), any_named=True)[0]:
-        with file.raw() as raw:
-            try:
-                stream = file.decompress(raw)
-                if file.suffix == ".parquet":
-                    rows = (row for batch in ParquetFile(stream).iter_batches(256) for row in batch.to_pylist())
-                else:
-                    rows = (json.loads(line) for line in stream if line.strip())
-                for row in rows:
-                    if not isinstance(row, dict) or not {"id", "predicates"} <= row.keys():
-                        raise ValueError("a row has no id or no predicates")
-                    yield row
-            except Exception as error:
-                if not isinstance(error, ValueError) and not is_damage(error):
-                    raise
-                raise ZarError(f"Cannot read {file.name} ({error}). Give what `zarengine resolve` wrote.") from error
+    number = 1
+    with file.raw() as raw:
+        try:
+            stream = file.decompress(raw)
+            if file.suffix == ".parquet":
+                rows = (row for batch in ParquetFile(stream).iter_batches(256) for row in batch.to_pylist())
+            else:
+                rows = (json.loads(line) for line in io.TextIOWrapper(stream, "utf-8-sig") if line.strip())  # type: ignore[type-var]
+            for row in rows:
+                if not isinstance(row, dict) or not {"predicates", "bridges", "clusters"} & row.keys():
+                    raise ValueError("it has no predicates, bridges or clusters")
+                yield row
+                number += 1
+        except Exception as error:
+            if not isinstance(error, ValueError) and not is_damage(error):
+                raise
+            advice = "Give what `zarengine resolve` writes, in UTF-8."
+            raise ZarError(f"Cannot read row {number} of {file.name} ({error}). {advice}") from error

@@ -1,22 +1,38 @@
-"""Precision, recall and F1 of results against a gold corpus, counted as the Kyoto corpora's own evaluator counts.
+"""Precision, recall and F1 of results against a gold corpus, counted as the corpus's own evaluator counts.
 
-A span stands for the gold base phrase that holds its last character. Each phrase has at most one answer per relation,
-the first. Any mention of the right entity is right. An answer's kind comes from the gold dependencies.
+A span stands for the gold phrase that holds its last character. Each phrase has at most one answer per relation, the
+first. Any mention of the right entity is right. An answer's kind comes from the gold dependencies: in the Kyoto
+corpora it is that of the mention given, and in NAIST that of the entity's closest mention.
 """
 
-from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from zarengine.schema.gold import Answers, GoldDocument
-from zarengine.schema.relations import CASES, KINDS, REFERENTS, referent_target
+from zarengine.schema.relations import CASES, KINDS, REFERENT_NAMES, referent_target
 
 Row = Mapping[str, Any]
 _NOTHING = Answers([], [])
 _UNIQUE = (referent_target("author"), referent_target("reader"))
+ZERO = KINDS[1:]
+MEASURES: dict[str, dict[str, Collection[str]]] = {
+    "zero": {"kind": ZERO},
+    "zero_in_text": {"kind": ("intra", "inter")},
+    "exophora": {"kind": ("exophora",)},
+    "all_arguments": {},
+    "bridging": {"relation": ("bridging",)},
+    "coreference": {"relation": ("coreference",)},
+}
+"""The headline figures, as filters for `Scores.total`."""
+DISTANCES = (
+    *(f"{span} phrases" for span in ("1-2", "3-5", "6-10", "11+")),
+    *("1 sentence", "2 sentences", "3 sentences", "4+ sentences"),
+)
 
 
 @dataclass
@@ -43,50 +59,66 @@ class Counts:
         return 200 * self.right / (self.predicted + self.gold or 1)
 
 
+class Cell(NamedTuple):
+    """What sort of answer is counted."""
+
+    relation: str
+    kind: str
+    distance: str | None
+    voice: str | None
+
+
 class Scores:
-    """Counts by relation and kind."""
+    """Counts (right, predicted, gold) by sort of answer and by document."""
 
-    def __init__(self) -> None:
-        self.cells: dict[tuple[str, str], Counts] = defaultdict(Counts)
+    def __init__(self, documents: int) -> None:
+        self.documents, self.cells = documents, dict[Cell, np.ndarray]()
 
-    def total(self, relations: Iterable[str] = CASES, kinds: Iterable[str] = KINDS) -> Counts:
-        """Add up some cells."""
-        cells = [vars(self.cells[relation, kind]).values() for relation in relations for kind in kinds]
-        return Counts(*map(sum, zip(*cells, strict=True)))
+    def add(self, cell: Cell, document: int, right: bool, predicted: bool, gold: bool) -> None:
+        """Count one answer."""
+        if cell not in self.cells:
+            self.cells[cell] = np.zeros((self.documents, 3), np.int32)
+        self.cells[cell][document] += right, predicted, gold
+
+    def by_document(self, relation: Collection[str] = CASES, **filters: Collection[str]) -> np.ndarray:
+        """Add up the cells whose fields have the given values."""
+        filters["relation"] = relation
+        found = (n for cell, n in self.cells.items() if all(getattr(cell, key) in filters[key] for key in filters))
+        return sum(found, np.zeros((self.documents, 3), np.int64))
+
+    def total(self, relation: Collection[str] = CASES, **filters: Collection[str]) -> Counts:
+        """Add up the same over all documents."""
+        return Counts(*self.by_document(relation, **filters).sum(0).tolist())
 
     def summary(self) -> dict[str, Counts]:
         """Return the headline figures."""
-        return {
-            "zero": self.total(kinds=KINDS[1:]),
-            "zero_in_text": self.total(kinds=("intra", "inter")),
-            "exophora": self.total(kinds=("exophora",)),
-            "all_arguments": self.total(),
-            "bridging": self.total(["bridging"]),
-            "coreference": self.total(["coreference"]),
-        }
+        return {name: self.total(**filters) for name, filters in MEASURES.items()}
 
 
-def score_documents(documents: Iterable[GoldDocument], rows: Iterable[Row]) -> Scores:
-    """Score each document against its row of results."""
-    scores = Scores()
-    for document, row in zip(documents, rows, strict=True):
+def score_documents(documents: Collection[GoldDocument], rows: Iterable[Row], gold_predicates: bool = False) -> Scores:
+    """Score each document against its row of results. With `gold_predicates`, others' arguments do not count."""
+    scores = Scores(len(documents))
+    for number, (document, row) in enumerate(zip(documents, rows, strict=True)):
         for index, relation, predicted, answers in _queries(document, row):
+            if gold_predicates and relation in CASES and not document.phrases[index].is_predicate:
+                continue
             right = [target for target in predicted if target in answers.accepted]
+            if right:
+                target = answers.labelled[0] if document.scheme == "naist" else right[0]
+                scores.add(_cell(document, index, relation, target), number, True, True, True)
+                continue
             if predicted:
-                cell = scores.cells[relation, _kind(document, index, (right or predicted)[0])]
-                cell.predicted += 1
-                cell.right += bool(right)
-            if expected := right or answers.labelled:
-                scores.cells[relation, _kind(document, index, expected[0])].gold += 1
+                scores.add(_cell(document, index, relation, predicted[0]), number, False, True, False)
+            if answers.labelled:
+                scores.add(_cell(document, index, relation, answers.labelled[0]), number, False, False, True)
     return scores
 
 
-def _queries(document: GoldDocument, row: Row) -> Iterable[tuple[int, str, list[int], Answers]]:
-    """Yield every (phrase, relation) that has a predicted or a gold answer."""
+def _first_answers(document: GoldDocument, row: Row) -> dict[tuple[int, str], int]:
     starts = [phrase.start for phrase in document.phrases]
 
     def locate(span: Row) -> int:
-        if span.get("referent") in REFERENTS:
+        if span.get("referent") in REFERENT_NAMES:
             return referent_target(span["referent"])
         return max(0, bisect_right(starts, span["end"] - 1) - 1)
 
@@ -100,10 +132,15 @@ def _queries(document: GoldDocument, row: Row) -> Iterable[tuple[int, str, list[
     for source, relation, target in links:
         if locate(source) != locate(target):
             first.setdefault((locate(source), relation), locate(target))
+    return first
 
-    entities: dict[int, list[int]] = {}
+
+def _queries(document: GoldDocument, row: Row) -> Iterator[tuple[int, str, list[int], Answers]]:
+    """Yield every (phrase, relation) that the corpus labels and that has a predicted or a gold answer."""
+    first, entities = _first_answers(document, row), dict[int, list[int]]()
+    relations = [name for name in (*CASES, "bridging", "coreference") if name in document.relations]
     for index, phrase in enumerate(document.phrases):
-        for relation in (*CASES, "bridging", "coreference"):
+        for relation in relations:
             found = first.get((index, relation))
             predicted = [] if found is None else [found]
             if found is not None and relation == "coreference":
@@ -117,10 +154,13 @@ def _queries(document: GoldDocument, row: Row) -> Iterable[tuple[int, str, list[
                 yield index, relation, predicted, phrase.answers.get(relation, _NOTHING)
 
 
-def _kind(document: GoldDocument, index: int, target: int) -> str:
+def _cell(document: GoldDocument, index: int, relation: str, target: int) -> Cell:
+    source = document.phrases[index]
     if target < 0:
-        return "exophora"
-    source, other = document.phrases[index], document.phrases[target]
+        return Cell(relation, "exophora", None, source.voice)
+    other = document.phrases[target]
     if target in source.answers.get("head", _NOTHING).labelled or index in other.answers.get("head", _NOTHING).labelled:
-        return "overt"
-    return "intra" if source.sentence == other.sentence else "inter"
+        return Cell(relation, "overt", None, source.voice)
+    if gap := abs(source.sentence - other.sentence):
+        return Cell(relation, "inter", DISTANCES[3 + min(gap, 4)], source.voice)
+    return Cell(relation, "intra", DISTANCES[bisect_left([2, 5, 10], abs(index - target))], source.voice)

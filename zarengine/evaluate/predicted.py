@@ -2,17 +2,24 @@
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from zarengine.corpus.results import read_results
+from zarengine.corpus.results import RESULT_ENDINGS, read_results
+from zarengine.runtime.folder import MANIFEST
 from zarengine.schema.errors import ZarError
 from zarengine.schema.gold import GoldDocument
+
+
+def is_results(name: str) -> bool:
+    """Say whether a name is that of saved results, and not that of a model."""
+    return any(ending in Path(name).suffixes for ending in RESULT_ENDINGS) or Path(name, MANIFEST).is_file()
 
 
 def rows_for(documents: Sequence[GoldDocument], location: str) -> list[dict[str, Any]]:
     """Return each document's row. A document that has none gets an empty one, so it counts as all misses."""
     texts = {document.id: document.text for document in documents}
-    rows = {row["id"]: row for row in read_results(location) if row["id"] in texts}
+    rows = {row["id"]: row for row in read_results(location) if row.get("id") in texts}
     if not rows:
         raise ZarError(f"No id in {location} is a gold document's, such as {documents[0].id}. Resolve the gold texts.")
     for name, row in rows.items():

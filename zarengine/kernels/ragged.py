@@ -1,5 +1,8 @@
 """Lists of lists, kept flat: list i is `values[bounds[i]:bounds[i + 1]]`."""
 
+from collections.abc import Sequence
+from math import prod
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -22,14 +25,37 @@ def ranges(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     return np.repeat(starts - bounds[:-1], ends - starts) + np.arange(bounds[-1])
 
 
+class Chunks:
+    """Contiguous arrays of one type, such as mapped files, read as if they were joined along their first axis."""
+
+    def __init__(self, arrays: Sequence[np.ndarray]) -> None:
+        self._arrays = [np.ascontiguousarray(array, arrays[0].dtype) for array in arrays]
+        self._addresses = np.array([array.ctypes.data for array in self._arrays], np.int64)
+        self.bounds = bounds_of([len(array) for array in arrays])
+
+    def gather(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """Return the rows `ranges(starts, ends)`, which is its reference. No range may cross into another array."""
+        chunk = np.searchsorted(self.bounds[1:-1], starts, "right")
+        if ((starts < 0) | (starts > ends) | (ends > self.bounds[chunk + 1])).any():
+            raise IndexError("a range lies outside its array")
+        model, bounds = self._arrays[0], bounds_of(ends - starts)
+        gathered, size = np.empty((bounds[-1], *model.shape[1:]), model.dtype), model.itemsize * prod(model.shape[1:])
+        addresses = self._addresses[chunk] + (starts - self.bounds[chunk]) * size
+        _ragged.copy_from(addresses, bounds * size, gathered.reshape(-1).view(np.uint8))
+        return gathered
+
+
 def gather(values: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """Return `values[ranges(starts, ends)]`, which is its reference, without building the indexes."""
-    if len(starts) and (starts.min() < 0 or ends.max() > len(values) or (starts > ends).any()):
-        raise IndexError("a range lies outside the values")
-    bounds, size = bounds_of(ends - starts), np.int64(values.itemsize)
-    gathered = np.empty(bounds[-1], values.dtype)
-    _ragged.copy_ranges(values.view(np.uint8), starts * size, bounds * size, gathered.view(np.uint8))
-    return gathered
+    """Return `values[ranges(starts, ends)]` without building the indexes."""
+    return Chunks([values]).gather(starts, ends)
+
+
+def pad(arrays: Sequence[np.ndarray], value: int = 0) -> np.ndarray:
+    """Stack arrays, padding every axis to its longest."""
+    padded = np.full((len(arrays), *np.max([array.shape for array in arrays], 0)), value, arrays[0].dtype)
+    for row, array in zip(padded, arrays, strict=True):
+        row[tuple(map(slice, array.shape))] = array
+    return padded
 
 
 def roots(parents: np.ndarray) -> np.ndarray:

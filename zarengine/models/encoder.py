@@ -4,19 +4,26 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
-from transformers import AutoConfig, AutoModel
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM
 from transformers.utils import logging
 
+from zarengine.models.folder import is_own_model, open_model
 from zarengine.schema.errors import ZarError
 
 
-def load_encoder(name: str, layers: int | None, kept: np.ndarray, padding: int, dropout: float) -> nn.Module:
-    """Return a pretrained encoder's first `layers`, with only the `kept` rows of its word embeddings."""
+def load_encoder(
+    name: str, layers: int | None = None, dropout: float = 0.0, masked_lm: bool = False, whole: bool = False
+) -> Any:
+    """Return the first `layers` of a pretrained encoder, or of one of our models' encoders.
+
+    With `masked_lm` it has a language-model head, which starts at random where it has none unless it must be `whole`.
+    """
     logging.set_verbosity_error()  # it would list every weight of the layers that we drop
     logging.disable_progress_bar()
+    kind, folder = AutoModelForMaskedLM if masked_lm else AutoModel, open_model(name) if is_own_model(name) else None
     try:
-        config = AutoConfig.from_pretrained(name)
+        config = AutoConfig.for_model(**folder.config.encoder) if folder else AutoConfig.from_pretrained(name)
         if layers is not None:
             if layers > config.num_hidden_layers:
                 raise ZarError(f"{name} has {config.num_hidden_layers} layers. Set encoder.layers to at most that.")
@@ -27,27 +34,62 @@ def load_encoder(name: str, layers: int | None, kept: np.ndarray, padding: int, 
         for key, value in (("hidden_dropout_prob", dropout), ("attention_probs_dropout_prob", 0.0)):
             if hasattr(config, key):
                 setattr(config, key, value)
-        encoder = AutoModel.from_pretrained(name, config=config, dtype=torch.float32)
+        if folder:
+            model, untrained = _without_pooler(kind.from_config(config)), masked_lm
+            base = model.base_model
+            base.load_state_dict({key: torch.from_numpy(folder.floats(f"encoder.{key}")) for key in base.state_dict()})
+        else:
+            model, report = kind.from_pretrained(name, config=config, dtype=torch.float32, output_loading_info=True)
+            untrained = bool(report["missing_keys"])
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise ZarError(f"Cannot load the encoder {name}: {cause} Check its name or folder.") from error
+    if whole and untrained:
+        raise ZarError(f"{name} has no trained masked-LM head. Name a masked LM, such as FacebookAI/xlm-roberta-base.")
+    return _without_pooler(model)
+
+
+def keep_tokens(encoder: Any, kept: np.ndarray, padding: int) -> None:
+    """Keep only some rows of an encoder's word embeddings."""
     rows = encoder.get_input_embeddings().weight.detach()[kept]
     encoder.set_input_embeddings(nn.Embedding.from_pretrained(rows, freeze=False))
     encoder.config.vocab_size, encoder.config.pad_token_id = len(kept), padding
-    return _without_pooler(encoder)
+
+
+def first_position(encoder: Any) -> int:
+    """Return the position id of the first token: RoBERTa's family counts from its padding id."""
+    return (getattr(encoder.embeddings, "padding_idx", None) or -1) + 1
+
+
+def visible_tokens(tokens: Tensor, lengths: Tensor) -> Tensor:
+    """Return the attention mask of a padded batch."""
+    return torch.arange(tokens.shape[1], device=tokens.device) < lengths[:, None]
 
 
 def check_window(encoder: Any, name: str, window: int) -> None:
     """Refuse a window that is longer than the encoder's positions."""
-    # RoBERTa's family counts positions from its padding id.
-    unused = getattr(getattr(encoder, "embeddings", None), "padding_idx", -1) + 1
-    if window > (limit := getattr(encoder.config, "max_position_embeddings", window) - unused):
-        raise ZarError(f"{name} reads at most {limit} tokens. Set encoder.window to that or less.")
+    if window > (limit := getattr(encoder.config, "max_position_embeddings", window) - first_position(encoder)):
+        raise ZarError(f"{name} reads {limit} tokens, not {window}. Lower encoder.window, or --max-length in mining.")
 
 
-def build_encoder(settings: dict[str, Any], **options: Any) -> nn.Module:
+def logits_at(model: Any, tokens: Tensor, visible: Tensor, chosen: Tensor) -> Tensor:
+    """Return a masked LM's logits for the `chosen` tokens, without paying for the vocabulary at all the others."""
+    with model.get_output_embeddings().register_forward_pre_hook(lambda _, inputs: inputs[0][chosen]):
+        logits = model(input_ids=tokens, attention_mask=visible).logits
+    return logits if logits.ndim == 2 else logits[chosen]  # some heads do not call that module
+
+
+def on_device(model: Any, device: str) -> Any:
+    """Move a model to a device that a user named."""
+    try:
+        return model.to(device)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ZarError(f"Cannot use the device {device}: {str(error).splitlines()[0]}. Try --device cpu.") from error
+
+
+def build_encoder(settings: dict[str, Any]) -> nn.Module:
     """Return an encoder with random weights, from what `describe_encoder` gave."""
-    return _without_pooler(AutoModel.from_config(AutoConfig.for_model(**settings), **options))
+    return _without_pooler(AutoModel.from_config(AutoConfig.for_model(**settings)))
 
 
 def describe_encoder(encoder: Any) -> dict[str, Any]:
@@ -55,7 +97,7 @@ def describe_encoder(encoder: Any) -> dict[str, Any]:
     return {key: value for key, value in encoder.config.to_diff_dict().items() if not key.startswith("_")}
 
 
-def _without_pooler(encoder: Any) -> nn.Module:
-    if hasattr(encoder, "pooler"):
-        encoder.pooler = None
-    return encoder
+def _without_pooler(model: Any) -> Any:
+    if hasattr(model.base_model, "pooler"):
+        model.base_model.pooler = None
+    return model

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 from torch import Tensor, nn
 from transformers import AttentionInterface
 
@@ -32,28 +32,37 @@ def _attention(module: nn.Module, query: Tensor, key: Tensor, value: Tensor, *_:
 AttentionInterface.register("onnxruntime", _attention)
 
 
-def export_model(model: FusedModel, featuriser: Featuriser, config: Config, folder: Path, int8: bool) -> None:
-    """Write all of a model folder but its card."""
-    model = copy.deepcopy(model).cpu().float().eval()
-    tables = dict(zip(SCORER_TABLES, model.scorer.tables(), strict=True))
-    if int8:
-        quantise(model)
-    tensors = model.state_dict() | {name: table.detach().clone() for name, table in tables.items()}
-    arrays = {name: np.ascontiguousarray(tensor.numpy()) for name, tensor in tensors.items()}
-    save_file(arrays | {"lemmas": featuriser.lemmas}, folder / WEIGHTS)
-    (folder / WEIGHTS).chmod(folder.stat().st_mode & 0o666)  # safetensors leaves it readable to its owner alone
-    example = (torch.full((1, 9), config.vocabulary.unknown), torch.zeros(1, 6, 5).long(), torch.arange(4)[None])
-    graph = trace(model, model.encoder, dict(zip(("tokens", "words", "nodes"), example, strict=True)))
-    external = [initializer for initializer in graph.graph.initializer if initializer.name in arrays]
+def export_model(model: Any, featuriser: Featuriser, config: Config, folder: Path, int8: bool) -> None:
+    """Write all of a model folder but its card. Only the fused model has a graph, and can be int8."""
+    model, tensors = copy.deepcopy(model).cpu().float().eval(), {}
+    if isinstance(model, FusedModel):
+        tensors = {
+            name: table.detach().clone() for name, table in zip(SCORER_TABLES, model.scorer.tables(), strict=True)
+        }
+        if int8:
+            quantise(model)
+        config = replace(config, graph_tensors=_write_graph(model, config.vocabulary.unknown, folder))
+    arrays = {name: np.ascontiguousarray(tensor.numpy()) for name, tensor in (model.state_dict() | tensors).items()}
+    (folder / WEIGHTS).write_bytes(save(arrays | {"lemmas": featuriser.lemmas}))
+    featuriser.splitter.tokenizer.save(str(folder / TOKENIZER), pretty=False)
+    config.save(folder)
+
+
+def _write_graph(model: FusedModel, token: int, folder: Path) -> tuple[str, ...]:
+    """Write the graph without its weights, and return their names."""
+    example = (torch.full((1, 9), token), torch.zeros(1, 6, 5).long(), torch.arange(4)[None])
+    graph = _trace(model, model.encoder, dict(zip(("tokens", "words", "nodes"), example, strict=True)))
+    external = [initializer for initializer in graph.graph.initializer if initializer.name in model.state_dict()]
     for initializer in external:
         onnx.external_data_helper.set_external_data(initializer, WEIGHTS)
         initializer.ClearField("raw_data")
+    for node in graph.graph.node:
+        node.ClearField("doc_string")  # source paths of the machine that trained it
     (folder / GRAPH).write_bytes(graph.SerializeToString())
-    featuriser.splitter.tokenizer.save(str(folder / TOKENIZER), pretty=False)
-    replace(config, graph_tensors=tuple(initializer.name for initializer in external)).save(folder)
+    return tuple(initializer.name for initializer in external)
 
 
-def trace(model: nn.Module, encoder: Any, inputs: dict[str, Tensor]) -> onnx.ModelProto:
+def _trace(model: nn.Module, encoder: Any, inputs: dict[str, Tensor]) -> onnx.ModelProto:
     """Return the graph of a model that takes one unpadded window, of any length."""
     encoder.set_attn_implementation("onnxruntime" if encoder.config.model_type in _PLAIN_ATTENTION else "eager")
     buffer = io.BytesIO()

@@ -11,6 +11,7 @@ from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from zarengine.schema.errors import ZarError
+from zarengine.schema.relations import REFERENTS
 from zarengine.text.features import Featuriser
 from zarengine.text.subwords import Splitter, Vocabulary
 
@@ -35,6 +36,8 @@ class HeadShape:
     width: int = 256
     hidden: int = 192
     dot: int = 64
+    selection: bool = False
+    """Whether it has PZERO's selection head too."""
 
 
 @dataclass(frozen=True)
@@ -49,10 +52,13 @@ class Config:
     context: int
     calibration: list[list[list[float]]]
     """See zarengine.resolve.calibration."""
-    threshold: float
+    thresholds: list[float]
+    """The least score of an answer, per relation."""
     dev_f1: dict[str, float] = field(default_factory=dict)
     graph_tensors: tuple[str, ...] = ()
+    referents: tuple[str, ...] = REFERENTS
     architecture: str = "fused"
+    """Or as or as-pzero, which have no graph."""
     format_version: int = FORMAT_VERSION
 
     def save(self, folder: Path) -> None:
@@ -84,9 +90,14 @@ class ModelFolder:
     def fingerprint(self) -> str:
         """Return a digest of all that decides the model's answers."""
         digest = hashlib.sha256()
-        for name in (CONFIG, WEIGHTS, GRAPH, TOKENIZER):
+        for name in (CONFIG, WEIGHTS, TOKENIZER):
             digest.update((self.path / name).read_bytes())
         return digest.hexdigest()
+
+
+def is_own_model(name: str) -> bool:
+    """Say whether a name is a bundled model's or a model folder's, and not a Hugging Face encoder's."""
+    return (_BUNDLED / name / CONFIG).is_file() or (Path(name) / CONFIG).is_file()
 
 
 def find_model(name: str | Path) -> Path:
@@ -103,10 +114,10 @@ def find_model(name: str | Path) -> Path:
     # Only owner/name can be on the hub, and a mistyped path into an existing folder must not be sent there.
     if str(name).count("/") != 1 or path.parent.exists():
         raise ZarError(f"There is no model {name}. {advice}")
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import snapshot_download
 
     try:
-        return [Path(hf_hub_download(str(name), file)) for file in (CONFIG, WEIGHTS, GRAPH, TOKENIZER)][-1].parent
+        return Path(snapshot_download(str(name), allow_patterns=[CONFIG, WEIGHTS, GRAPH, TOKENIZER]))
     except Exception as error:  # the hub client's errors have no common base
         raise ZarError(f"There is no folder {name}, and the hub gave {type(error).__name__}. {advice}") from error
 

@@ -5,8 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from zarengine.models.encoder import visible_tokens
 from zarengine.models.folder import HeadShape
 from zarengine.models.scoring import PairScorer
+from zarengine.schema.relations import COREFERENCE, RELATIONS, SPECIALS
 from zarengine.text.tags import FORM_COUNT, POS_COUNT
 
 
@@ -42,7 +44,7 @@ class FusedModel(nn.Module):
 
     def __init__(self, encoder: Any, shape: HeadShape, lemmas: int, dropout: float = 0.0) -> None:
         super().__init__()
-        self.encoder = encoder
+        self.encoder, self.hidden = encoder, shape.hidden
         self.merge = nn.Linear(2 * encoder.config.hidden_size, shape.width)
         self.tags = nn.ModuleList(nn.Embedding(size, shape.width) for size in (POS_COUNT, FORM_COUNT, lemmas + 1))
         for embedding, scale in zip(self.tags.parameters(), (0.2, 0.2, 0.05), strict=True):
@@ -52,13 +54,14 @@ class FusedModel(nn.Module):
         self.scorer = PairScorer(shape.hidden, shape.dot)
         self.project = nn.Linear(shape.width, self.scorer.width)
         nn.init.normal_(self.project.weight[2 * shape.hidden :], std=0.3 * shape.width**-0.5)
+        self.select = nn.Linear(encoder.config.hidden_size, 2 * shape.dot) if shape.selection else None
 
     def forward(self, tokens: Tensor, words: Tensor, nodes: Tensor, lengths: Tensor | None = None) -> Tensor:
         """Return the nodes' states. A padded batch has `lengths`: each window's tokens, words and nodes."""
         mask = word_counts = node_counts = None
         if lengths is not None:
             token_counts, word_counts, node_counts = lengths.unbind(1)
-            mask = torch.arange(tokens.shape[1], device=tokens.device) < token_counts[:, None]
+            mask = visible_tokens(tokens, token_counts)
         encoded = self.encoder(input_ids=tokens, attention_mask=mask)[0]
         first, last, *tags = (words[:, :, column] for column in range(5))
         states = self.merge(self.dropout(torch.cat([_rows(encoded, first), _rows(encoded, last)], -1)))
@@ -66,4 +69,10 @@ class FusedModel(nn.Module):
             states = states + embedding(ids)
         states = self.over_words(self.dropout(self.norm(states)), word_counts)
         states = self.over_nodes(_rows(states, nodes), node_counts)
-        return self.project(self.dropout(states))
+        states = self.project(self.dropout(states))
+        if self.select is None:
+            return states
+        # PZERO's head starts off the dot products of the relations that look for an antecedent.
+        sides = self.select(_rows(_rows(encoded, last), nodes)).chunk(2, -1)
+        parts = [side * (relation <= COREFERENCE) for side in sides for relation in range(len(RELATIONS))]
+        return states + nn.functional.pad(torch.cat(parts, -1), (2 * self.hidden, len(RELATIONS) * SPECIALS))

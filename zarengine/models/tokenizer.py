@@ -4,19 +4,24 @@ import json
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
 
-from zarengine.schema.errors import ZarError
+from zarengine.models.folder import is_own_model, open_model
+from zarengine.schema.errors import ZarError, require_extra
 from zarengine.text.subwords import Splitter, Vocabulary
 
 _ROLES = ("start", "separator", "padding", "unknown", "mask")
 
 
 def load_splitter(name: str) -> Splitter:
-    """Return the splitter for an encoder's name on the Hugging Face Hub, or its folder."""
+    """Return the splitter for an encoder's name on the Hugging Face Hub, or its folder, or for one of our models."""
+    if is_own_model(name):
+        return open_model(name).featuriser.splitter
+    require_extra("train", "A Hugging Face tokenizer")
     from transformers import AutoTokenizer
 
     try:
@@ -28,8 +33,23 @@ def load_splitter(name: str) -> Splitter:
     if missing := [role for role, index in zip(_ROLES, ids, strict=True) if index is None]:
         raise ZarError(f"{name} has no {' or '.join(missing)} token. Name an encoder trained as a masked LM.")
     if (backend := getattr(source, "backend_tokenizer", None)) is not None:
-        return Splitter(Tokenizer.from_str(backend.to_str()), Vocabulary(*ids, by_word=False))  # type: ignore[misc]
+        return Splitter(backend, Vocabulary(*ids, by_word=False))  # type: ignore[misc]
     return Splitter(_word_tokenizer(source, name), Vocabulary(*ids, by_word=True))  # type: ignore[misc]
+
+
+def save_tokenizer(name: str, folder: Path) -> None:
+    """Write the tokenizer of an encoder, or of one of our models, as transformers reads it."""
+    from transformers import AutoTokenizer, PreTrainedTokenizerFast
+
+    if not is_own_model(name):
+        AutoTokenizer.from_pretrained(name).save_pretrained(folder)
+        return
+    splitter = load_splitter(name)
+    tokenizer, ids = splitter.tokenizer, [getattr(splitter.vocabulary, role) for role in _ROLES]
+    names = ("cls_token", "sep_token", "pad_token", "unk_token", "mask_token")
+    tokens = dict(zip(names, map(tokenizer.id_to_token, ids), strict=True))
+    tokenizer.post_processor = processors.BertProcessing((tokens["sep_token"], ids[1]), (tokens["cls_token"], ids[0]))
+    PreTrainedTokenizerFast(tokenizer_object=tokenizer, **tokens).save_pretrained(folder)
 
 
 def _word_tokenizer(source: Any, name: str) -> Tokenizer:
@@ -57,7 +77,7 @@ def trim(splitter: Splitter, used: Collection[int]) -> tuple[Splitter, np.ndarra
     spec = json.loads(splitter.tokenizer.to_str())
     model, pieces = spec["model"], splitter.tokenizer.get_vocab()
     if model["type"] not in ("Unigram", "WordPiece"):
-        return splitter, np.arange(max(pieces.values()) + 1)
+        return splitter, np.arange(splitter.size)
     wanted = {*used, *(token["id"] for token in spec["added_tokens"])}
     kept = sorted((index, piece) for piece, index in pieces.items() if index in wanted or _is_needed(piece))
     renumbered = {old: new for new, (old, _) in enumerate(kept)}

@@ -12,8 +12,10 @@ from zarengine.schema.relations import RELATIONS
 
 UNCALIBRATED = np.tile([0.0, 1.0, 0.0], (len(RELATIONS), 2, 1))
 """Relations x (word, referent) x (bias, best, any)."""
+SILENT = (-30.0, 0.0, 0.0)
+"""The coefficients of a relation that the model never learnt."""
 _PLAUSIBLE = 0.02  # the least probability of any answer for which one is ever given
-_PRIOR = 3.0  # draws the coefficients towards UNCALIBRATED where dev has few answers
+_PRIOR = 3.0  # draws the coefficients towards the prior where dev has few answers
 
 
 def _plausible(choices: Choices) -> tuple[tuple[np.ndarray, ...], np.ndarray, np.ndarray]:
@@ -39,17 +41,16 @@ def calibrate(choices: Choices, coefficients: ArrayLike) -> np.ndarray:
     return scores
 
 
-def fit_calibration(choices: Choices, right: np.ndarray) -> np.ndarray:
-    """Return the coefficients, given which best answers are right."""
+def fit_calibration(choices: Choices, right: np.ndarray, known: np.ndarray, prior: ArrayLike) -> np.ndarray:
+    """Return the coefficients, given which best answers are `right` among the queries whose answers are `known`."""
     where, is_referent, inputs = _plausible(choices)
-    fitted = UNCALIBRATED.copy()
+    start = np.asarray(prior, float)
+    fitted = start.copy()
     for group in np.ndindex(fitted.shape[:2]):
-        rows = (where[1] == group[0]) & (is_referent == group[1])
+        rows = (where[1] == group[0]) & (is_referent == group[1]) & known[where]
         x, y = inputs[rows], right[where][rows]
         # Newton's method with the curvature's upper bound, which cannot overshoot.
         step = np.linalg.inv(x.T @ x / 4 + _PRIOR * np.eye(3))
         for _ in range(300):
-            fitted[group] += step @ (
-                x.T @ (y - _predict(x, fitted[group])) - _PRIOR * (fitted[group] - UNCALIBRATED[group])
-            )
+            fitted[group] += step @ (x.T @ (y - _predict(x, fitted[group])) - _PRIOR * (fitted[group] - start[group]))
     return fitted

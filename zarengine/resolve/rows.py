@@ -27,10 +27,6 @@ def _slices(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, valid: np.nd
     return packed_strings(gather(data, starts, ends), ends - starts, valid)
 
 
-def _referents(target: np.ndarray) -> pa.Array:
-    return _names(REFERENTS, target.clip(max=0), target < 0)
-
-
 class _Spans:
     """Cuts spans out of a batch's original texts."""
 
@@ -71,25 +67,33 @@ class _Spans:
 
 
 def result_columns(
-    texts: Sequence[str], features: Features, best: np.ndarray, scores: np.ndarray, threshold: float
+    texts: Sequence[str],
+    features: Features,
+    best: np.ndarray,
+    scores: np.ndarray,
+    thresholds: np.ndarray,
+    referent_names: Sequence[str] = REFERENTS,
 ) -> dict[str, pa.Array]:
     """Return the sentences, predicates, bridges and clusters of each text."""
-    spans, given = _Spans(texts, features), (scores >= threshold) & (scores > 0)
+    spans, given = _Spans(texts, features), (scores >= thresholds) & (scores > 0)
     document = features.analysis.word_document[features.nodes]
+
+    def referents(target: np.ndarray) -> pa.Array:
+        return _names(referent_names, target.clip(max=0), target < 0)
 
     def by_document(values: pa.Array, nodes: np.ndarray) -> pa.Array:
         return lists(values, np.searchsorted(document[nodes], np.arange(len(texts) + 1)))
 
     found = find_arguments(best, scores, given, features.analysis.word_sentence[features.nodes])
-    predicate, case, target, kind, score = (column[found.score >= threshold] for column in found)
+    predicate, case, target, kind, score = (column[found.score >= thresholds[found.case]] for column in found)
     labels = _names(CASES, case), _names(KINDS, kind)
-    arguments = structs(results.ARGUMENT, *labels, *spans.phrases(target), _referents(target), numbers(score))
+    arguments = structs(results.ARGUMENT, *labels, *spans.phrases(target), referents(target), numbers(score))
     heads, starts = np.unique(predicate, return_index=True)
     predicates = structs(results.PREDICATE, *spans.predicates(heads), lists(arguments, np.append(starts, len(target))))
 
     anaphors = find_bridges(given)
     target, score = best[anaphors, BRIDGING], scores[anaphors, BRIDGING]
-    antecedents = structs(results.ANTECEDENT, *spans.phrases(target), _referents(target))
+    antecedents = structs(results.ANTECEDENT, *spans.phrases(target), referents(target))
     bridges = structs(results.BRIDGE, structs(results.SPAN, *spans.phrases(anaphors)), antecedents, numbers(score))
 
     mentions, bounds, referent = find_clusters(best, given, document)
@@ -98,5 +102,5 @@ def result_columns(
         "sentences": spans.sentences(),
         "predicates": by_document(predicates, heads),
         "bridges": by_document(bridges, anaphors),
-        "clusters": by_document(structs(results.CLUSTER, members, _referents(referent)), mentions[bounds[:-1]]),
+        "clusters": by_document(structs(results.CLUSTER, members, referents(referent)), mentions[bounds[:-1]]),
     }

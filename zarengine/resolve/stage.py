@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from zarengine.backends import open_backend
@@ -35,7 +36,9 @@ class ResolveStage:
         if options.threshold is not None and not 0 <= options.threshold <= 1:
             raise ZarError(f"A threshold of {options.threshold} is no probability. Give one from 0 to 1.")
         self.options, self.folder = options, open_model(options.model or "ja")
-        self.threshold = self.folder.config.threshold if options.threshold is None else options.threshold
+        self.thresholds = np.array(self.folder.config.thresholds)
+        if options.threshold is not None:
+            self.thresholds[:] = options.threshold
         self.backend = open_backend(self.folder, options.backend, options.device, workers)
 
     def settings(self) -> dict[str, Any]:
@@ -46,7 +49,7 @@ class ResolveStage:
             "model_named": self.options.model is not None,
             "backend": type(self.backend).__name__,
             "language": language_code(self.options.language),
-            "threshold": self.threshold,
+            "threshold": self.options.threshold,
         }
 
     def __call__(self, records: pa.RecordBatch) -> pa.RecordBatch:
@@ -55,8 +58,10 @@ class ResolveStage:
         features = self.folder.featuriser(screened.texts)
         choices = self.backend(features)
         scores = calibrate(choices, self.folder.config.calibration)
-        columns = result_columns(screened.texts, features, choices.best, scores, self.threshold)
+        columns = result_columns(
+            screened.texts, features, choices.best, scores, self.thresholds, self.folder.config.referents
+        )
         columns |= {"id": records["id"], "text": records["text"]}
         columns |= {"language": strings(screened.languages), "error": strings(screened.errors)}
-        ordered = {name: columns[name] for name in RESULTS.names} | passed_through(records)
+        ordered = {name: columns[name] for name in RESULTS.names} | passed_through(records, RESULTS.names)
         return pa.RecordBatch.from_arrays(list(ordered.values()), list(ordered))

@@ -85,14 +85,8 @@ class OutputFolder:
     def write_shard(self, number: int, batches: Iterable[pa.RecordBatch]) -> Tally:
         """Write one shard, atomically."""
         tally = Tally()
-
-        def counted() -> Iterator[pa.RecordBatch]:
-            for batch in batches:
-                tally.add(Tally.of(batch))
-                yield batch
-
         with atomic(self.store, self.shard_path(number), f"{self.path}/_partial") as stream:
-            self._note(number, tally, write_batches(counted(), stream, self.format))
+            self._note(number, tally, write_batches(tally.count(batches), stream, self.format))
         return tally
 
     def read_shard(self, number: int) -> Iterator[pa.RecordBatch]:

@@ -10,8 +10,9 @@ import pyarrow as pa
 from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
-from zarengine.corpus.files import STDIN, InputFile, locate
-from zarengine.corpus.reader import Part, ReadOptions, read_batches
+from zarengine.corpus.files import STDIN, InputFile, find_files, locate
+from zarengine.corpus.gold import find_gold
+from zarengine.corpus.reader import FORMATS, Part, ReadOptions, read_batches
 from zarengine.corpus.writers import atomic, write_batches
 from zarengine.runtime.folder import OutputFolder
 from zarengine.runtime.shards import Shard
@@ -34,10 +35,9 @@ class Job:
     """The records that an earlier run had done."""
 
     def batches(self) -> Iterator[pa.RecordBatch]:
-        """Yield the results in input order."""
-        for _, batch in self._run([Shard(0, [Part(file, file.size) for file in self.files])]):
-            self.tally.add(Tally.of(batch))
-            yield batch
+        """Return the results in input order."""
+        whole = Shard(0, [Part(file, file.size) for file in self.files])
+        return self.tally.count(batch for _, batch in self._run([whole]))
 
     def write(self, output: str, format: str | None = None) -> None:
         """Write one .jsonl or .parquet file, or else a folder of shards in the `format`."""
@@ -95,7 +95,18 @@ def _real(store: AbstractFileSystem, path: str) -> str:
     return os.path.realpath(path) if isinstance(store, LocalFileSystem) else path
 
 
-def refuse_overlap(output: str, locations: Iterable[str], files: Iterable[InputFile]) -> None:
+def find_inputs(locations: Sequence[str], output: str | None, options: ReadOptions) -> tuple[list[InputFile], int]:
+    """Return the files to read, and how many others were passed over."""
+    if options.labels:
+        files, skipped = find_gold(locations), 0
+    else:
+        files, skipped = find_files(locations, None if options.format else FORMATS)
+    if output is not None:
+        _refuse_overlap(output, locations, files)
+    return files, skipped
+
+
+def _refuse_overlap(output: str, locations: Iterable[str], files: Iterable[InputFile]) -> None:
     """Refuse an output that is an input, holds one, or lies in an input folder."""
 
     def address(store: AbstractFileSystem, path: str) -> str:

@@ -42,7 +42,7 @@ def plan_shards(
 
 def _cut(file: InputFile, options: ReadOptions, target: int) -> list[Part]:
     kind, seeks = options.format_of(file), options.can_seek(file)
-    if kind == "json" or (kind == "text" and not options.split):
+    if kind in ("json", "gold") or (kind == "text" and not options.split):
         return [Part(file, file.size)]
     if kind != "parquet" and (file.compression or not seeks):
         target = max(target, file.size // _MOST_REREADS)

@@ -13,6 +13,8 @@ from zarengine.schema.records import error_reason
 
 T = TypeVar("T")
 U = TypeVar("U")
+SETTINGS = b"zarengine"
+"""The key, in an output batch's metadata, of the stage's settings as JSON, if each shard is to record them."""
 COUNTS = b"counts"
 """The key, in an output batch's metadata, of a JSON object of whatever else its stage counted."""
 
@@ -37,12 +39,14 @@ class Tally:
     counts: Counter[str] = field(default_factory=Counter)
     first_error: str | None = None
 
-    @classmethod
-    def of(cls, batch: pa.RecordBatch) -> "Tally":
-        """Count one output batch."""
-        errors = [error for error in batch["error"].to_pylist() if error]
-        counts = json.loads((batch.schema.metadata or {}).get(COUNTS, "{}"))
-        return cls(len(batch), Counter(map(error_reason, errors)), Counter(counts), next(iter(errors), None))
+    def count(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        """Count output batches as they pass, and take their COUNTS off them."""
+        for batch in batches:
+            errors = [error for error in batch["error"].to_pylist() if error]
+            metadata = dict(batch.schema.metadata or {})
+            counts = Counter(json.loads(metadata.pop(COUNTS, "{}")))
+            self.add(Tally(len(batch), Counter(map(error_reason, errors)), counts, next(iter(errors), None)))
+            yield batch.replace_schema_metadata(metadata or None)
 
     def add(self, other: "Tally") -> None:
         """Count another in."""

@@ -16,6 +16,12 @@ def numbers(values: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
+def rows(matrix: np.ndarray) -> pa.Array:
+    """Return a matrix's rows as lists of int32, of one size."""
+    values = numbers(matrix.astype(np.int32).reshape(-1))
+    return pa.Array.from_buffers(pa.list_(pa.int32(), matrix.shape[1]), len(matrix), [None], children=[values])
+
+
 def packed_strings(data: np.ndarray | bytes, lengths: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
     """Return the strings whose UTF-8 bytes follow each other in `data`."""
     bounds = np.zeros(len(lengths) + 1, np.int32)

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-_EXTRAS = {"train": ("torch", "transformers", "deepspeed", "onnx", "pydantic"), "ray": ("ray",)}
+_EXTRAS = {"train": ("torch", "transformers", "deepspeed", "onnx", "pydantic", "tensorboardX"), "ray": ("ray",)}
 
 
 class ZarError(Exception):

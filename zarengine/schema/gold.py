@@ -1,7 +1,14 @@
 """Labelled documents, whatever format they came in."""
 
-from dataclasses import dataclass, replace
+import json
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+
+from zarengine.schema.relations import CASES, RELATIONS
+
+VOICES = ("active", "passive", "causative")
+LABELS = "labels"
+"""The field in which a record carries its whole gold document, as JSON."""
 
 
 class Answers(NamedTuple):
@@ -21,6 +28,13 @@ class Phrase(NamedTuple):
     sentence: int
     answers: dict[str, Answers]
     """By name of relation. A relation that is absent has no answer."""
+    voice: str | None = None
+    """One of VOICES, if it is a predicate."""
+
+    @property
+    def is_predicate(self) -> bool:
+        """Whether the corpus takes it for a predicate."""
+        return self.voice is not None or any(case in self.answers for case in CASES)
 
 
 @dataclass(frozen=True)
@@ -30,9 +44,28 @@ class GoldDocument:
     id: str
     text: str
     phrases: list[Phrase]
+    scheme: str = "knp"
+    """knp, naist or results."""
+    relations: list[str] = field(default_factory=lambda: list(RELATIONS))
+    """Those that the corpus labels. Of the others nothing is known."""
+    words: list[list[int]] = field(default_factory=list)
+    """Rows (start, end), where the custom for the corpus is to be given its words."""
+
+    def to_json(self) -> str:
+        """Return the document as one line of JSON."""
+        return json.dumps(vars(self), ensure_ascii=False)
+
+    @classmethod
+    def from_json(cls, line: str) -> "GoldDocument":
+        """Undo `to_json`."""
+        fields = json.loads(line)
+        phrases = [Phrase(*values) for values in fields["phrases"]]
+        for phrase in phrases:
+            phrase.answers.update({name: Answers(*found) for name, found in phrase.answers.items()})
+        return cls(**fields | {"phrases": phrases})
 
     def __add__(self, other: "GoldDocument") -> "GoldDocument":
-        """Join two documents end to end."""
+        """Join two documents of one corpus end to end."""
         characters, count = len(self.text) + 1, len(self.phrases)
         sentences = self.phrases[-1].sentence + 1 if self.phrases else 0
 
@@ -45,7 +78,9 @@ class GoldDocument:
                 phrase.head_end + characters,
                 phrase.sentence + sentences,
                 {name: Answers(*map(shift, answers)) for name, answers in phrase.answers.items()},
+                phrase.voice,
             )
             for phrase in other.phrases
         ]
-        return replace(self, text=f"{self.text}\n{other.text}", phrases=self.phrases + moved)
+        words = self.words + [[start + characters, end + characters] for start, end in other.words]
+        return replace(self, text=f"{self.text}\n{other.text}", phrases=self.phrases + moved, words=words)

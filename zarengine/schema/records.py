@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from zarengine.schema.arrays import strings
 from zarengine.schema.errors import ZarError
-from zarengine.schema.results import RESULTS
 
 MAX_CHARACTERS = 2_000_000
 ORIGIN = "_origin"
@@ -19,7 +18,6 @@ COLUMNS = (ORIGIN, "id", "language", "text", "error")
 """A batch of records starts with these string columns."""
 JSON = pa.json_()
 """The type of fields that came from JSON or CSV, where a field's type may change from one record to the next."""
-_RESERVED = {*COLUMNS, *RESULTS.names}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -96,9 +94,10 @@ def batch_from_arrow(batch: pa.RecordBatch, origins: Sequence[str], fields: Fiel
     )
 
 
-def passed_through(batch: pa.RecordBatch) -> dict[str, pa.Array]:
-    """Return the user's own columns of a batch of records."""
-    return dict(zip(batch.schema.names[len(COLUMNS) :], batch.columns[len(COLUMNS) :], strict=True))
+def passed_through(batch: pa.RecordBatch, taken: Collection[str]) -> dict[str, pa.Array]:
+    """Return the user's own columns of a batch of records, to go beside a stage's columns with the `taken` names."""
+    names = output_names(batch.schema.names[len(COLUMNS) :], taken)
+    return dict(zip(names, batch.columns[len(COLUMNS) :], strict=True))
 
 
 def _values(column: pa.Array) -> list[Any]:
@@ -124,17 +123,17 @@ def _check(origin: str, id: Any, language: Any, text: Any, problem: str | None, 
 
 def _assemble(rows: list[list[str | None]], extra: list[tuple[str, pa.Array]]) -> pa.RecordBatch:
     columns = {name: strings([row[index] for row in rows]) for index, name in enumerate(COLUMNS)}
-    columns |= zip(output_names([name for name, _ in extra]), (column for _, column in extra), strict=True)
+    columns |= zip(output_names([name for name, _ in extra], COLUMNS), (column for _, column in extra), strict=True)
     return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
 
 
-def output_names(names: Sequence[str]) -> list[str]:
-    """Return the names under which a user's own fields pass through."""
+def output_names(names: Sequence[str], taken: Collection[str]) -> list[str]:
+    """Return the names under which a user's own fields pass through, where ours are `taken`."""
     renamed: dict[str, None] = {}
     theirs = set(names)
     for own_name in names:
         name = own_name.encode(errors="backslashreplace").decode()
-        while name in _RESERVED or name in renamed or (name != own_name and name in theirs):
+        while name in taken or name in renamed or (name != own_name and name in theirs):
             name = f"input_{name}"
         renamed[name] = None
     return list(renamed)

@@ -9,10 +9,12 @@ KINDS = ("overt", "intra", "inter", "exophora")
 OVERT, INTRA, INTER, EXOPHORA = range(len(KINDS))
 
 REFERENTS = ("author", "reader", "someone", "something")
+REFERENT_NAMES = (*REFERENTS, "general")
+"""NAIST has one `general` referent, which takes the place of `someone`."""
 # A query's options are "none", the referents, then the words.
 SPECIALS = 1 + len(REFERENTS)
 
 
 def referent_target(referent: str) -> int:
     """Return the negative number that stands for a referent wherever a target is otherwise an index."""
-    return REFERENTS.index(referent) - len(REFERENTS)
+    return REFERENTS.index("someone" if referent == "general" else referent) - len(REFERENTS)

@@ -1,13 +1,13 @@
 """A batch of texts as sentences and words, in flat arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from zarengine.kernels.ragged import owners
+from zarengine.kernels.ragged import owners, ranges
 from zarengine.text.folding import SPACE, Folded, decode, fold
 from zarengine.text.sentences import find_sentences
 from zarengine.text.words import Words, find_words
@@ -41,14 +41,27 @@ class Analysis:
         return self.folded.source_start[self.words.start[first]], self.folded.source_end[self.words.end[last] - 1]
 
 
-def analyse(texts: Sequence[str], lemmas: bool = True) -> Analysis:
-    """Find the sentences and words of some texts."""
+def analyse(texts: Sequence[str], words: bool = True, lemmas: bool = True) -> Analysis:
+    """Find the sentences and words of some texts. Leaving out the words, or only their lemmas, saves time."""
     folded = _unwrap(fold(texts))
     text, bounds = decode(folded.codes), folded.bounds
     spans = [span for start, end in pairwise(bounds.tolist()) for span in find_sentences(text, start, end)]
     starts, ends = np.array(spans, np.int32).reshape(-1, 2).T
-    words = find_words(folded.codes, starts, ends, lemmas)
-    return Analysis(folded, text, starts, ends, np.searchsorted(starts, bounds), words)
+    found = find_words(folded.codes, starts, ends if words else starts, lemmas)
+    return Analysis(folded, text, starts, ends, np.searchsorted(starts, bounds), found)
+
+
+def resegment(analysis: Analysis, source_ends: np.ndarray) -> Analysis:
+    """Cut the same text into given words, by where they end. Each takes the tags of the word at its last character."""
+    old, folded = analysis.words, analysis.folded
+    end = np.union1d(np.searchsorted(folded.source_start, source_ends), analysis.sentence_end)
+    # Words that are only spaces go, and no word keeps any at its edges.
+    inside = ranges(old.start, old.end)
+    edges = np.unique(np.append(0, np.searchsorted(inside, end)))
+    start, end = (side.astype(np.int32) for side in (inside[edges[:-1]], inside[edges[1:] - 1] + 1))
+    source = np.searchsorted(old.end, end)
+    bounds = np.append(np.searchsorted(start, analysis.sentence_start), len(start))
+    return replace(analysis, words=Words(start, end, old.context[source], old.lemma[source], bounds))
 
 
 def _unwrap(folded: Folded) -> Folded:

@@ -45,6 +45,8 @@ class Features:
     node_keys: tuple[np.ndarray, np.ndarray, np.ndarray]
     plan: np.ndarray
     """Per window: its range of subwords, its range of words, and its four positions in nodes."""
+    predicates: np.ndarray | None = None
+    """The nodes that are predicates, where a gold corpus gives them."""
 
     def window(self, index: int) -> Window:
         """Cut one window."""
@@ -73,7 +75,10 @@ class Featuriser:
 
     def __call__(self, texts: Sequence[str]) -> Features:
         """Featurise a batch. No document's features depend on another's."""
-        analysis = analyse(texts)
+        return self.from_analysis(analyse(texts))
+
+    def from_analysis(self, analysis: Analysis) -> Features:
+        """Featurise texts whose words are known."""
         words, subwords = analysis.words, self.splitter(analysis)
         compound_start, nodes = compound_starts(analysis), np.flatnonzero(CONTENT[words.context])
 

@@ -17,7 +17,20 @@ _STANDS_ALONE = pos("代名詞", "名詞-普通名詞-副詞可能", "接尾辞-
 _LIGHT = pos("動詞-非自立可能") & word("する", "できる", "出来る", "いたす", "致す", "くださる", "下さる")
 _TE = pos("助詞-接続助詞") & word("て", "で")
 _AFTER_TE = word(
-    "いる", "ある", "おる", "おく", "しまう", "くれる", "もらう", "くださる", "下さる", "いただく", "ほしい"
+    "いる",
+    "ある",
+    "おる",
+    "おく",
+    "しまう",
+    "くれる",
+    "もらう",
+    "くださる",
+    "下さる",
+    "いただく",
+    "ほしい",
+    "みる",
+    "いく",
+    "くる",
 )
 
 
@@ -51,6 +64,11 @@ def predicate_spans(analysis: Analysis, compound_start: np.ndarray) -> tuple[np.
     own_start = run_starts((_SUFFIX[context] | pos("接頭辞")[before]) & follows)
     verbal = pos("名詞-普通名詞-サ変", "形状詞")[context]
     return np.where(verbal, np.maximum(own_start, compound_start), compound_start), last
+
+
+def auxiliaries(last: np.ndarray) -> np.ndarray:
+    """Say which words are inside the predicate of an earlier word, given `predicate_spans`' last words."""
+    return np.append(False, last[:-1] > np.arange(len(last) - 1))[: len(last)]
 
 
 def _follows(analysis: Analysis, across_space: np.ndarray | bool = False) -> np.ndarray:

@@ -1,16 +1,21 @@
 """An encoder's subwords, aligned to words."""
 
+import hashlib
+import json
 from dataclasses import asdict, dataclass
-from itertools import chain
+from functools import cached_property
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from zarengine.kernels.ragged import bounds_of
+from zarengine.kernels.ragged import bounds_of, gather
+from zarengine.kernels.spans import match_spans
 from zarengine.text.analysis import Analysis
 
 _CALL = 2000  # sentences; the tokenizer's own objects take some 100 bytes a token
+_KNOWN = 300_000  # words whose subwords are remembered
 
 
 @dataclass(frozen=True)
@@ -47,23 +52,57 @@ class Splitter:
         tokenizer.no_truncation()
         # A "[MASK]" in users' text is text. Some vocabularies match it all the same, and then it becomes unknown.
         tokenizer.encode_special_tokens = True
-        self._reserved = [index for index, token in tokenizer.get_added_tokens_decoder().items() if token.special]
+        self.reserved = [index for index, token in tokenizer.get_added_tokens_decoder().items() if token.special]
+        self._known: dict[str, bytes] = {}
 
-    def describe(self) -> dict[str, Any]:
-        """Return the vocabulary's settings as JSON values."""
-        return asdict(self.vocabulary)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Splitter, (self.tokenizer, self.vocabulary)
+
+    @cached_property
+    def _pieces(self) -> list[str]:
+        ids = self.tokenizer.get_vocab()
+        return sorted(ids, key=ids.__getitem__)
+
+    @property
+    def size(self) -> int:
+        """The number of ids."""
+        return self.tokenizer.token_to_id(self._pieces[-1]) + 1
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the pieces and of what is done to a sample text, which no library's file format can change."""
+        sample = self.tokenizer.encode("姉はＪＲの駅で切符を２枚買った。 Café ｶﾞ㈱", add_special_tokens=False).ids
+        described = "\0".join([*self._pieces, json.dumps([sample, asdict(self.vocabulary)])])
+        return hashlib.sha256(described.encode()).hexdigest()[:32]
 
     def __call__(self, analysis: Analysis) -> Subwords:
         """Split every sentence. Each gets at least one subword."""
         words = analysis.words
         if self.vocabulary.by_word:
-            ids, bounds, _, _ = self._split(analysis.text, words.start, words.end)
+            ids, bounds = self._split_words(analysis)
             return Subwords(ids, bounds[words.bounds], bounds[:-1], bounds[1:] - 1)
         ids, bounds, start, end = self._split(analysis.text, analysis.sentence_start, analysis.sentence_end)
         low, high = bounds[:-1][analysis.word_sentence], bounds[1:][analysis.word_sentence] - 1
         first = np.searchsorted(end, words.start, "right").clip(low, high)
         last = (np.searchsorted(start, words.end) - 1).clip(first, high)
         return Subwords(ids, bounds, first, last)
+
+    def _split_words(self, analysis: Analysis) -> tuple[np.ndarray, np.ndarray]:
+        """Return the ids of all words and their bounds. Only words that were never seen go to the tokenizer."""
+        start, end = analysis.words.start, analysis.words.end
+        first, _ = match_spans(analysis.folded.codes, start, end)
+        is_first = first == np.arange(len(first))
+        start, end, text = start[is_first], end[is_first], analysis.text
+        surfaces = [text[low:high] for low, high in zip(start.tolist(), end.tolist(), strict=True)]
+        known = self._known = self._known if len(self._known) < _KNOWN else {}
+        if new := [index for index, surface in enumerate(surfaces) if surface not in known]:
+            ids, bounds, _, _ = self._split(text, start[new], end[new])
+            for index, (low, high) in zip(new, pairwise(bounds.tolist()), strict=True):
+                known[surfaces[index]] = ids[low:high].tobytes()
+        pieces = [known[surface] for surface in surfaces]
+        bounds, kind = bounds_of(np.fromiter(map(len, pieces), int) // 4), (np.cumsum(is_first) - 1)[first]
+        low, high = bounds[kind], bounds[kind + 1]
+        return gather(np.frombuffer(b"".join(pieces), np.int32), low, high), bounds_of(high - low)
 
     def _split(self, text: str, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, ...]:
         """Return the ids of the pieces `text[start:end]`, their bounds, and each subword's offsets in the text."""
@@ -76,6 +115,6 @@ class Splitter:
             pairs = chain.from_iterable(encoding.offsets or [(0, 1)] for encoding in found)
             offsets.append(np.fromiter(chain.from_iterable(pairs), np.int32))
         joined = np.concatenate(ids)
-        joined[np.isin(joined, self._reserved)] = self.vocabulary.unknown
+        joined[np.isin(joined, self.reserved)] = self.vocabulary.unknown
         start, end = np.concatenate(offsets).reshape(-1, 2).T + np.repeat(starts, lengths)
         return joined, bounds_of(lengths), start, end

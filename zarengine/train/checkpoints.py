@@ -1,16 +1,38 @@
-"""DeepSpeed checkpoints that a kill at any moment cannot spoil."""
+"""DeepSpeed checkpoints, and the best weights on dev, saved so that a kill at any moment cannot spoil them.
+
+The order of the data and all chance follow from the seed and the number of updates, so that number is all that a
+checkpoint needs to hold of them.
+"""
 
 import shutil
 from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+from zarengine.schema.errors import ZarError
+
+BEST = "best.safetensors"
+
+
+def require_finite(value: torch.Tensor, name: str) -> None:
+    """Stop the run unless a number is finite."""
+    if not value.isfinite():
+        raise ZarError(f"{name} not finite. The last good checkpoint is kept. Train anew with a lower optimiser.rate.")
 
 
 def save_checkpoint(engine: Any, folder: Path, done: int) -> None:
     """Save the state after `done` updates, and only then let go of the one before."""
-    tag = f"update-{done}"
-    engine.save_checkpoint(folder, tag, client_state={"done": done}, save_latest=False)
+    weights = (getattr(parameter, "ds_tensor", parameter).detach() for parameter in engine.module.parameters())
+    torch.distributed.all_reduce(total := torch.stack([part.float().sum().to(engine.device) for part in weights]).sum())
+    require_finite(total, "The weights are")
+    tag = f"update-{done}-of-{engine.world_size}-ranks"
+    engine.save_checkpoint(
+        str(folder), tag, client_state={"done": done}, save_latest=False, exclude_frozen_parameters=True
+    )
     torch.distributed.barrier()
     if engine.global_rank == 0:
         (folder / "latest.partial").write_text(tag)
@@ -24,4 +46,26 @@ def load_checkpoint(engine: Any, folder: Path) -> int:
     """Restore the last whole checkpoint, if there is one, and return the number of updates done."""
     if not (folder / "latest").exists():
         return 0
-    return engine.load_checkpoint(str(folder))[1]["done"]
+    ranks = int((folder / "latest").read_text().split("-")[3])
+    if engine.zero_optimization() and ranks != engine.world_size:
+        raise ZarError(f"ZeRO split the checkpoint in {folder} over {ranks} ranks. Resume with as many.")
+    return engine.load_checkpoint(str(folder), load_module_strict=False)[1]["done"]
+
+
+def keep_if_best(module: nn.Module, score: float, work: Path) -> None:
+    """Save a module's trained weights, unless better ones are there."""
+    if (work / BEST).exists():
+        with safe_open(work / BEST, "pt") as stored:
+            if float(stored.metadata()["score"]) > score:
+                return
+    trained = {
+        name: weight.detach().cpu().clone() for name, weight in module.named_parameters() if weight.requires_grad
+    }
+    save_file(trained, work / "best.partial", {"score": str(float(score))})
+    (work / "best.partial").replace(work / BEST)
+
+
+def load_best(module: nn.Module, work: Path) -> None:
+    """Give a module the weights that were best on dev."""
+    module.load_state_dict(load_file(work / BEST), strict=False)
+    module.eval()

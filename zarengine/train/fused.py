@@ -1,33 +1,30 @@
 """Finetuning the fused model on gold corpora."""
 
-from dataclasses import replace
+import hashlib
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from zarengine.augment.masking import choose_tokens, select_pos
-from zarengine.backends import open_backend
-from zarengine.backends.torch import TorchBackend
-from zarengine.models.encoder import check_window, describe_encoder, load_encoder
-from zarengine.models.export import export_model
-from zarengine.models.folder import Config, HeadShape, open_model
+from zarengine.corpus.files import find_files
+from zarengine.corpus.reader import FORMATS
+from zarengine.evaluate.corpora import read_labelled
+from zarengine.models.folder import HeadShape, ModelFolder, open_model
 from zarengine.models.fused import FusedModel
 from zarengine.models.scoring import FORBIDDEN
-from zarengine.models.tokenizer import load_splitter, trim
-from zarengine.resolve.calibration import UNCALIBRATED
-from zarengine.schema.errors import ZarError
-from zarengine.schema.gold import GoldDocument
-from zarengine.text.analysis import analyse
-from zarengine.text.features import Featuriser
-from zarengine.train.card import write_card
-from zarengine.train.examples import ACCEPTED, CERTAIN, Example, collate, join_documents, make_examples
-from zarengine.train.recipe import Recipe
-from zarengine.train.tuning import DevRun
+from zarengine.models.selection import Selection
+from zarengine.schema.relations import RELATIONS
+from zarengine.text.labels import ACCEPTED
+from zarengine.train.distil import find_passages, teach
+from zarengine.train.engine import uses_bf16
+from zarengine.train.examples import CERTAIN, Example, collate, make_targets
+from zarengine.train.finetuning import Finetuning
+from zarengine.train.recipe import Recipe, is_recipe, load_recipe
+from zarengine.train.run import run_recipe
 
 _LABELLED_SHARE = 0.25
-_USUAL_THRESHOLD = 0.35
 
 
 class FusedLoss(nn.Module):
@@ -63,76 +60,73 @@ class FusedLoss(nn.Module):
         return -taught - (1 - _LABELLED_SHARE) * likelihood(targets > 0) - _LABELLED_SHARE * likelihood(named)
 
 
-class FusedTask:
-    """See `Task`."""
+class FusedTask(Finetuning):
+    """An instance is a window: of a labelled document, or of a passage that a teacher has labelled."""
 
-    def __init__(self, recipe: Recipe, train: list[GoldDocument], dev: list[GoldDocument]) -> None:
-        self.recipe, self.dev, self.maskable = recipe, dev, select_pos(recipe.masking.pos)
-        encoder, head = recipe.encoder, recipe.head
-        splitter, analysis = load_splitter(encoder.name), analyse([document.text for document in train])
-        kept = np.arange(splitter.tokenizer.get_vocab_size())
-        if encoder.trim:
-            splitter, kept = trim(splitter, np.unique(splitter(analysis).ids).tolist())
-        lemmas, counts = np.unique(analysis.words.lemma, return_counts=True)
-        self.featuriser = Featuriser(splitter, lemmas[counts >= head.lemma_count], encoder.window, encoder.context)
-        documents = join_documents(train, recipe.data.joined, recipe.seed)
-        self.examples = make_examples(self.featuriser([document.text for document in documents]), documents)
-        if not self.examples:
-            raise ZarError("The training corpus has no words. Check data.train.")
+    def __init__(self, recipe: Recipe) -> None:
+        if distil := recipe.distil:
+            find_files(recipe.data.locate(distil.corpus), FORMATS)
+            (load_recipe if is_recipe(distil.teacher) else open_model)(distil.teacher)
+        super().__init__(recipe, RELATIONS, recipe.data.joined)
+        if (start := self.data.start) and start.config.architecture == "fused":
+            self._go_on_from(start)
+        else:
+            self._start_head()
+        self.module = FusedLoss(self.model)
+        self.targets = make_targets(self.data.features, self.data.documents)
+        self.passages, self.taught = list[str](), list[Example]()
+        if distil:
+            held_out = self.data.dev + read_labelled(recipe.data.locate(distil.held_out), cached=True)
+            self.passages += find_passages(recipe.data.locate(distil.corpus), distil, (d.text for d in held_out))
+            self.fingerprint += hashlib.sha256("".join(self.passages).encode()).hexdigest()
+        self._taught_in = lru_cache(2)(self._choose_taught)
 
-        torch.manual_seed(recipe.seed)
-        pretrained = load_encoder(encoder.name, encoder.layers, kept, splitter.vocabulary.padding, encoder.dropout)
-        check_window(pretrained, encoder.name, encoder.window)
-        pretrained.get_input_embeddings().requires_grad_(not encoder.freeze_embeddings)  # type: ignore[operator]
-        self.shape = HeadShape(head.width, head.hidden, head.dot)
-        self.model = FusedModel(pretrained, self.shape, len(self.featuriser.lemmas), head.dropout)
-        self.module: nn.Module = FusedLoss(self.model)
-        self.taught: list[Example] = []
-        """Passages that a teacher has labelled. Epochs take them in turn, in a fixed random order."""
-        self._epoch: tuple[int, list[Example]] = (-1, [])
+    def _start_head(self) -> None:
+        head, selection = self.recipe.head, Selection(self.encoder.config.hidden_size)
+        self.shape = HeadShape(head.width, head.hidden, head.dot, selection.load(self.recipe.encoder.name))
+        self.model = FusedModel(self.encoder, self.shape, len(self.featuriser.lemmas), head.dropout)
+        if self.model.select is not None:
+            self.model.select.load_state_dict(dict(zip(("weight", "bias"), selection.narrowed(head.dot), strict=True)))
 
-    def _instances(self, epoch: int) -> list[Example]:
-        if self._epoch[0] != epoch:
-            count = round(self.recipe.distil.ratio * len(self.examples)) if self.recipe.distil and self.taught else 0
-            order = np.random.default_rng(self.recipe.seed).permutation(len(self.taught))
-            chosen = order.take(np.arange(epoch * count, (epoch + 1) * count), mode="wrap")
-            self._epoch = epoch, self.examples + [self.taught[index] for index in chosen]
-        return self._epoch[1]
+    def _go_on_from(self, start: ModelFolder) -> None:
+        """Take over a model's head, and what its own dev data, which is likely larger, said of its scores."""
+        self.shape, self.thresholds = start.config.head, start.config.thresholds
+        self.model = FusedModel(self.encoder, self.shape, len(self.featuriser.lemmas), self.recipe.head.dropout)
+        self.model.load_state_dict({name: torch.from_numpy(start.floats(name)) for name in self.model.state_dict()})
+        earlier = np.array(start.config.calibration)
+        self.prior = np.where(earlier[..., 1:].any(-1, keepdims=True), earlier, self.prior)
+
+    def prepare(self, work: Path) -> None:
+        """Train the teacher if a recipe names it, and let it label the passages."""
+        if not (distil := self.recipe.distil):
+            return
+        name: str | Path = distil.teacher
+        if is_recipe(distil.teacher):
+            changes = {"output": str(work / "teacher"), "data": self.recipe.data, "seed": self.recipe.seed}
+            name = run_recipe(load_recipe(distil.teacher).model_copy(update=changes | {"distil": None}))
+        teacher = open_model(name)
+        cache = work / f"labels-{teacher.fingerprint()[:12]}-{self.fingerprint[-12:]}"
+        self.taught = teach(teacher, self.featuriser, self.passages, cache, uses_bf16(self.recipe.optimiser))
+
+    def _choose_taught(self, epoch: int) -> list[Example]:
+        """Epochs take the passages in turn, in a fixed random order."""
+        count = round(self.recipe.distil.ratio * len(self.targets)) if self.recipe.distil and self.taught else 0
+        order = np.random.default_rng(self.recipe.seed).permutation(len(self.taught))
+        return [self.taught[at] for at in order.take(np.arange(epoch * count, (epoch + 1) * count), mode="wrap")]
 
     def lengths(self, epoch: int) -> np.ndarray:
         """Return the length of each window."""
-        return np.array([len(example.window.tokens) for example in self._instances(epoch)])
+        plan, taught = self.data.features.plan, [len(example.window.tokens) for example in self._taught_in(epoch)]
+        return np.append(plan[:, 1] - plan[:, 0] + 2, np.array(taught, int))
 
-    def batch(self, epoch: int, indexes: np.ndarray, random: np.random.Generator) -> dict[str, Tensor]:
+    def batch(self, epoch: int, indexes: np.ndarray, random: np.random.Generator) -> dict[str, np.ndarray]:
         """Return some windows, with tokens and lemmas hidden at random."""
-        vocabulary = self.featuriser.splitter.vocabulary
-        batch = collate([self._instances(epoch)[index] for index in indexes], vocabulary.padding)
-        eligible = self.maskable[batch.words[..., 2]] & ~batch.predicates()
-        hidden = choose_tokens(batch.words, eligible, random.random(batch.tokens.shape), self.recipe.masking.rate)
-        batch.tokens[hidden] = vocabulary.mask
-        forgotten = random.random(eligible.shape) < self.recipe.head.lemma_dropout
+        features, taught, gold = self.data.features_of(epoch), self._taught_in(epoch), len(self.targets)
+        examples = [
+            Example(features.window(at), self.targets[at]) if at < gold else taught[at - gold] for at in indexes
+        ]
+        batch = collate(examples, self.vocabulary.padding)
+        hidden = self.mask(batch.tokens, batch.words, batch.predicates(), random)
+        forgotten = random.random(batch.words.shape[:2]) < self.recipe.head.lemma_dropout
         batch.words[forgotten | np.take_along_axis(hidden, batch.words[..., 1], 1), 4] = 0
-        return {name: torch.from_numpy(array) for name, array in vars(batch).items()}
-
-    def validate(self) -> dict[str, float]:
-        """Return F1 on the dev data."""
-        run = DevRun(self.dev, self.featuriser, TorchBackend(self.model))
-        return run.f1(run.calibration(), _USUAL_THRESHOLD)
-
-    def export(self, folder: Path) -> None:
-        """Write the model folder. Scores are calibrated, and the threshold chosen, on the model as it will run."""
-        recipe, featuriser = self.recipe, self.featuriser
-        described = (describe_encoder(self.model.encoder), self.shape, featuriser.splitter.vocabulary)
-        config = Config(
-            "ja", *described, featuriser.window, featuriser.context, UNCALIBRATED.tolist(), _USUAL_THRESHOLD
-        )
-        export_model(self.model, featuriser, config, folder, int8=recipe.weights == "int8")
-        written = open_model(folder)
-        run = DevRun(self.dev, written.featuriser, open_backend(written, "onnx", None, None))
-        calibration = run.calibration()
-        threshold = run.best_threshold(calibration)
-        shipped = run.f1(calibration, threshold)
-        replace(written.config, calibration=calibration.tolist(), threshold=threshold, dev_f1=shipped).save(folder)
-        reference = DevRun(self.dev, featuriser, TorchBackend(self.model.eval()))
-        figures = {f"{recipe.weights}, ONNX Runtime": shipped, "fp32, PyTorch": reference.f1(calibration, threshold)}
-        write_card(folder, recipe, threshold, figures)
+        return vars(batch)

@@ -9,6 +9,8 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
+from zarengine.corpus.gold import find_gold
+from zarengine.corpus.results import RESULT_ENDINGS
 from zarengine.kernels.scorer import ALIGNMENT
 from zarengine.schema.errors import ZarError
 
@@ -27,14 +29,20 @@ class Data(Section):
     """Corpora are files, folders or globs under `root`."""
 
     root: str = "."
-    train: list[str]
-    dev: list[str]
+    train: list[str] = []
+    dev: list[str] = []
+    """Without any, part of `train` is held out."""
+    augmented: list[str] = []
+    """Folders that `zarengine augment` wrote. Each epoch adds one copy of each of their documents."""
+    gold_predicates: bool | None = None
+    """Whether dev is scored with gold words and predicates. By default it is on NAIST only."""
     joined: Share = 0.2
     """The chance that a training document is joined to the one before, so that the model sees long windows."""
 
     def locate(self, names: list[str]) -> list[str]:
         """Return where corpora are."""
-        return [name if "://" in name else os.path.join(self.root, name) for name in names]
+        root = self.root.replace("{recipes}", str(_PACKAGED))
+        return [name if "://" in name else os.path.join(root, os.path.expanduser(name)) for name in names]
 
 
 class Distil(Section):
@@ -56,7 +64,8 @@ class Distil(Section):
 class Encoder(Section):
     """The pretrained encoder and how it reads."""
 
-    name: str
+    name: str = "ja"
+    """A Hugging Face encoder, or one of our models. From a fused model, the fused task takes the head too."""
     layers: PositiveInt | None = None
     trim: bool = True
     freeze_embeddings: bool = True
@@ -84,17 +93,36 @@ class Masking(Section):
     pos: str | list[str] = "all-but-verb"
 
 
+class Pzero(Section):
+    """PZERO pretraining."""
+
+    mask_rate: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """The share of a window's other repeated phrases that is masked too. 0 is the paper's single mask."""
+
+
+class DeepSpeed(Section):
+    """How the work is spread."""
+
+    zero: Annotated[int, Field(ge=0, le=3)] = 0
+    checkpoint_activations: bool = False
+    config: str | None = None
+    """A DeepSpeed JSON file, whose top-level keys replace ours. The batch size stays the recipe's."""
+
+
 class Optimiser(Section):
     """AdamW with linear warm-up and decay."""
 
     epochs: PositiveInt = 6
+    updates: PositiveInt | None = None
+    """If given, training takes as many epochs as this needs."""
     batch: PositiveInt = 12
     """Instances per update, over all devices."""
     tokens: PositiveInt = 4096
     """The most padded tokens in one pass on one device."""
     rate: PositiveFloat = 2e-4
     head_rate: PositiveFloat = 1.5e-3
-    warmup: Share = 0.06
+    warmup: Annotated[float, Field(ge=0)] = 0.06
+    """A share of all updates, or from 1 up their number."""
     weight_decay: Annotated[float, Field(ge=0)] = 0.05
     clip: PositiveFloat = 1.0
     precision: Literal["auto", "bf16", "fp32"] = "auto"
@@ -104,17 +132,24 @@ class Recipe(Section):
     """A whole recipe."""
 
     output: str
+    task: str = "fused"
+    options: dict[str, Any] = {}
+    """Free for a user's own task."""
     seed: Annotated[int, Field(ge=0)] = 0
     weights: Literal["int8", "fp32"] = "int8"
     checkpoint_minutes: Annotated[float, Field(ge=0)] = 5
+    validate_every: PositiveInt | None = None
+    """Updates. By default, each epoch."""
     card: str = ""
     """Markdown for the model card: the data, its terms and the model's limits."""
-    data: Data
-    encoder: Encoder
+    data: Data = Data()
+    encoder: Encoder = Encoder()
     head: Head = Head()
     distil: Distil | None = None
     masking: Masking = Masking()
+    pzero: Pzero = Pzero()
     optimiser: Optimiser = Optimiser()
+    deepspeed: DeepSpeed = DeepSpeed()
 
 
 def is_recipe(name: str) -> bool:
@@ -135,12 +170,22 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
     for override in overrides:
         _apply(fields, override)
     try:
-        recipe = Recipe(**fields)
+        return Recipe(**fields)
     except ValidationError as error:
         raise ZarError(_explain(error)) from error
+
+
+def check_recipe(recipe: Recipe) -> None:
+    """Refuse at once what would fail later."""
     if recipe.encoder.context > recipe.encoder.window // 2:
         raise ZarError("Recipe key encoder.context is over half of encoder.window. Lower it.")
-    return recipe
+    if recipe.distil and recipe.task != "fused":
+        raise ZarError(f"Only the fused task can be distilled. Add distil=none to train {recipe.task}.")
+    if ":" not in recipe.task:
+        if not recipe.data.train + recipe.data.augmented:
+            raise ZarError("There is nothing to train on. Name a corpus with data.train=PATH.")
+        if recipe.task not in ("pzero", "cloze"):
+            find_gold(recipe.data.locate(recipe.data.train + recipe.data.dev), RESULT_ENDINGS)
 
 
 def _apply(fields: dict[str, Any], override: str) -> None:
@@ -157,7 +202,9 @@ def _apply(fields: dict[str, Any], override: str) -> None:
         raise ZarError(f'Cannot read the list in {override!r}. Quote its items: \'{key}=["a", "b"]\'.') from error
     if text == "none":
         del fields[last]
-    elif key in ("data.train", "data.dev", "distil.corpus", "distil.held_out") and isinstance(fields[last], str):
+    elif key in ("data.train", "data.dev", "data.augmented", "distil.corpus", "distil.held_out") and isinstance(
+        fields[last], str
+    ):
         fields[last] = [text]
 
 

@@ -1,8 +1,26 @@
 """Which instances each update sees, and how they are shared among devices and passes."""
 
+from itertools import count
+
 import numpy as np
 
+from zarengine.schema.errors import ZarError
+from zarengine.train.recipe import Optimiser
+from zarengine.train.task import Task
+
 _POOL = 64  # updates whose instances are sorted together: little padding, and other company in every epoch
+
+
+def count_updates(task: Task, settings: Optimiser) -> list[int]:
+    """Return the number of updates in each epoch."""
+    counts: list[int] = []
+    for epoch in count() if settings.updates else range(settings.epochs):
+        if not (whole := -(-len(task.lengths(epoch)) // settings.batch)):
+            raise ZarError("The task has no instances. Check data.train.")
+        counts.append(min(whole, settings.updates - sum(counts)) if settings.updates else whole)
+        if sum(counts) == settings.updates:
+            break
+    return counts
 
 
 def plan_epoch(lengths: np.ndarray, batch: int, seed: int, epoch: int) -> list[np.ndarray]:

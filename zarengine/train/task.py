@@ -1,27 +1,70 @@
-"""What the training loop needs to know of a task."""
+"""What the training loop needs to know of a task. Users subclass `Task`, and name theirs as `module:Class`."""
 
+import os
+import sys
+from abc import ABC, abstractmethod
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Protocol
+from pkgutil import resolve_name
 
 import numpy as np
-from torch import Tensor, nn
+from torch import nn
+
+from zarengine.schema.errors import ZarError
+from zarengine.train.recipe import Recipe
+
+_TASKS = {
+    "fused": "zarengine.train.fused:FusedTask",
+    "as": "zarengine.train.published:PublishedTask",
+    "as-pzero": "zarengine.train.published:PublishedTask",
+    "pzero": "zarengine.train.pretraining:PzeroTask",
+    "cloze": "zarengine.train.pretraining:ClozeTask",
+}
 
 
-class Task(Protocol):
-    """A model, its instances and its loss."""
+class Task(ABC):
+    """A model, its instances and its loss. Every rank builds its own, after torch is seeded."""
 
     module: nn.Module
-    """Called with a batch as keywords, it returns the loss summed over the instances. Parameters with `encoder.` in
-    their names learn at the recipe's `rate`, and the others at its `head_rate`."""
+    """Called with a batch's arrays as tensors, by keyword, it returns the loss summed over the instances. Parameters
+    with `encoder.` in their names learn at the recipe's `rate`, and the others at its `head_rate`."""
+    fingerprint = ""
+    """Changes when the data does, so that a run is never resumed on other data."""
 
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+
+    def prepare(self, work: Path) -> None:  # noqa: B027
+        """Do slow work whose result is kept in the working folder."""
+
+    @abstractmethod
     def lengths(self, epoch: int) -> np.ndarray:
         """Return the length in tokens of each instance of an epoch."""
 
-    def batch(self, epoch: int, indexes: np.ndarray, random: np.random.Generator) -> dict[str, Tensor]:
-        """Return some instances as a batch, taking all chance from `random`."""
+    @abstractmethod
+    def batch(self, epoch: int, indexes: np.ndarray, random: np.random.Generator) -> dict[str, np.ndarray]:
+        """Return some instances as a batch, taking all chance from `random`. Other threads call this."""
 
+    @abstractmethod
     def validate(self) -> dict[str, float]:
-        """Return the module's figures on the dev data."""
+        """Return the module's figures on dev. The weights with the highest `score` are the ones that are exported."""
 
+    @abstractmethod
     def export(self, folder: Path) -> None:
         """Write the trained model into an empty folder."""
+
+
+def find_task(name: str) -> type[Task]:
+    """Return one of our tasks, or a user's from a module on the path or in the current folder."""
+    if name not in _TASKS and ":" not in name:
+        nearest = get_close_matches(name, _TASKS, 1, 0)[0]
+        raise ZarError(f"There is no task {name}. Did you mean {nearest}? Name your own as module:Class.")
+    if name not in _TASKS and os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        found = resolve_name(_TASKS.get(name, name))
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ZarError(f"Cannot import the task {name}: {error}. Run from the folder of its module.") from error
+    if not (isinstance(found, type) and issubclass(found, Task)):
+        raise ZarError(f"{name} is not a task. Derive it from zarengine.train.task.Task.")
+    return found

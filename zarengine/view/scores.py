@@ -1,4 +1,4 @@
-"""Evaluation scores as tables and as JSON."""
+"""An evaluation report as a table."""
 
 from typing import Any
 
@@ -6,33 +6,28 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from zarengine.evaluate.cohesion import Counts, Scores
-from zarengine.schema.relations import CASES, KINDS
+from zarengine.evaluate.cohesion import MEASURES
 
 
-def _figures(counts: Counts) -> dict[str, float]:
-    shares = {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1}
-    return {name: round(share, 2) for name, share in shares.items()} | vars(counts)
+def _cells(figures: dict[str, Any]) -> list[str]:
+    f1 = f"{figures['f1']:.1f}" + (f" ± {figures['sd']:.1f}" if "sd" in figures else "")
+    cells = [f"{figures['precision']:.1f}", f"{figures['recall']:.1f}", f1, f"{figures['gold']:,.0f}"]
+    cells += ["{:.1f}-{:.1f}".format(*figures["interval"])] if "interval" in figures else []
+    return cells + ([f"{figures['difference']:+.1f}", f"{figures['p']:.4f}"] if "p" in figures else [])
 
 
-def _by_case(scores: Scores) -> dict[str, dict[str, Counts]]:
-    groups = {kind: (kind,) for kind in KINDS} | {"zero": KINDS[1:], "all": KINDS}
-    return {case: {name: scores.total([case], kinds) for name, kinds in groups.items()} for case in CASES}
-
-
-def as_values(scores: Scores) -> dict[str, Any]:
-    """Return the headline figures, and under `cases` those for each case and kind."""
-    cases = {case: {kind: _figures(cell) for kind, cell in row.items()} for case, row in _by_case(scores).items()}
-    return {name: _figures(counts) for name, counts in scores.summary().items()} | {"cases": cases}
-
-
-def show_scores(scores: Scores, documents: int) -> None:
-    """Print one table."""
-    numbers = (Column(name, justify="right") for name in ("precision", "recall", "F1", "gold"))
-    table = Table("", *numbers, box=box.SIMPLE_HEAD, title=f"{documents:,} documents, from raw text")
-    sections = [{f"{case} {kind}": cell for kind, cell in row.items()} for case, row in _by_case(scores).items()]
-    for section in [*sections, scores.summary()]:
-        for name, cell in section.items():
-            table.add_row(name, f"{cell.precision:.1f}", f"{cell.recall:.1f}", f"{cell.f1:.1f}", f"{cell.gold:,}")
+def show_report(report: dict[str, Any]) -> None:
+    """Print the rows that have any gold or predicted answers."""
+    names = ["precision", "recall", "F1", "gold", "95% CI", *(["gain", "p"] if "p" in report["zero"] else [])]
+    title = f"{report['documents']:,} documents, {report['protocol']}"
+    title += f", mean ± SD of {report['runs']} runs" * (report["runs"] > 1)
+    table = Table("", *(Column(name, justify="right") for name in names), box=box.SIMPLE_HEAD, title=title)
+    groups = {**report["cases"], "zero,": report["distances"] | report["voices"], "": {n: report[n] for n in MEASURES}}
+    for group, rows in groups.items():
+        for name, figures in rows.items():
+            if figures["gold"] or figures["predicted"]:
+                table.add_row(f"{group} {name}".strip(), *_cells(figures))
         table.add_section()
-    Console().print(table)
+    console = Console()
+    console.width = console.width if console.is_terminal else 120
+    console.print(table)

@@ -1,0 +1,1 @@
+"""PZERO and Cloze instances from raw text."""

@@ -1,0 +1,100 @@
+"""What the finetuning tasks share: their corpora, encoder, MASKING, validation and model folder."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from zarengine.augment.masking import mask_batch, select_pos
+from zarengine.backends import open_backend
+from zarengine.backends.base import Backend
+from zarengine.backends.torch import torch_backend
+from zarengine.evaluate.running import GoldRun, gives_predicates
+from zarengine.models.encoder import check_window, describe_encoder, keep_tokens, load_encoder
+from zarengine.models.export import export_model
+from zarengine.models.folder import Config, HeadShape, open_model
+from zarengine.resolve.calibration import SILENT, UNCALIBRATED
+from zarengine.schema.relations import REFERENTS, RELATIONS
+from zarengine.train.card import write_card
+from zarengine.train.labelled import Labelled
+from zarengine.train.recipe import Recipe
+from zarengine.train.task import Task
+from zarengine.train.tuning import best_thresholds, calibration_for, f1_figures
+
+
+class Finetuning(Task):
+    """A subclass builds `model` on `encoder`, and says which relations it can learn."""
+
+    model: Any
+    shape = HeadShape()
+    thresholds: list[float] | None = None
+    """Where they are not to be chosen on dev."""
+
+    def __init__(self, recipe: Recipe, learnable: tuple[str, ...], joined: float) -> None:
+        super().__init__(recipe)
+        settings = recipe.encoder
+        self.maskable = select_pos(recipe.masking.pos)
+        self.encoder = load_encoder(settings.name, settings.layers, settings.dropout)
+        check_window(self.encoder, settings.name, settings.window)
+        self.data = Labelled(recipe, joined)
+        self.featuriser, self.fingerprint = self.data.featuriser, self.data.fingerprint
+        self.vocabulary = self.featuriser.splitter.vocabulary
+        keep_tokens(self.encoder, self.data.kept, self.vocabulary.padding)
+        self.encoder.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
+        self.hinted = (
+            gives_predicates(self.data.dev) if recipe.data.gold_predicates is None else recipe.data.gold_predicates
+        )
+        labelled = {name for document in self.data.documents for name in document.relations}
+        self.learnt = np.isin(RELATIONS, list(labelled.intersection(learnable)))
+        self.prior = np.where(self.learnt[:, None, None], UNCALIBRATED, SILENT)
+        """Where the calibration starts."""
+
+    def mask(
+        self, tokens: np.ndarray, words: np.ndarray, protected: np.ndarray, random: np.random.Generator
+    ) -> np.ndarray:
+        """Apply MASKING to a batch, and return which tokens it hid."""
+        seed = int(random.integers(2**32))
+        return mask_batch(tokens, words, self.maskable, protected, self.recipe.masking.rate, self.vocabulary.mask, seed)
+
+    def _on_dev(self, backend: Backend | None = None) -> GoldRun:
+        return GoldRun(
+            self.data.dev, self.featuriser, backend or torch_backend(self.model, self.featuriser), self.hinted
+        )
+
+    def _tuned(self, run: GoldRun) -> tuple[np.ndarray, list[float]]:
+        calibration = np.where(self.learnt[:, None, None], calibration_for(run, self.prior), self.prior)
+        return calibration, self.thresholds or best_thresholds(run, calibration)
+
+    def validate(self) -> dict[str, float]:
+        """Return F1 on dev. The score is zero F1."""
+        figures = f1_figures(run := self._on_dev(), *self._tuned(run))
+        return {"score": figures["zero"], **figures}
+
+    def export(self, folder: Path) -> None:
+        """Write the model folder. Scores are calibrated, and thresholds chosen, on the model as it will run."""
+        recipe, featuriser = self.recipe, self.featuriser
+        general = all(document.scheme == "naist" for document in self.data.documents)
+        config = Config(
+            language="ja",
+            encoder=describe_encoder(self.encoder),
+            head=self.shape,
+            vocabulary=self.vocabulary,
+            window=featuriser.window,
+            context=featuriser.context,
+            calibration=[],
+            thresholds=[],
+            referents=tuple("general" if general and name == "someone" else name for name in REFERENTS),
+            architecture=recipe.task,
+        )
+        export_model(self.model, featuriser, config, folder, int8=recipe.weights == "int8")
+        written = open_model(folder)
+        run = self._on_dev(open_backend(written, None, None, None) if written.config.graph_tensors else None)
+        calibration, thresholds = self._tuned(run)
+        shipped = f1_figures(run, calibration, thresholds)
+        replace(written.config, calibration=calibration.tolist(), thresholds=thresholds, dev_f1=shipped).save(folder)
+        figures = {"fp32, PyTorch": shipped}
+        if written.config.graph_tensors:
+            reference = f1_figures(self._on_dev(), calibration, thresholds)
+            figures = {f"{recipe.weights}, ONNX Runtime": shipped, "fp32, PyTorch": reference}
+        write_card(folder, recipe, self.hinted, thresholds, figures)
