@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import signal
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -12,6 +13,9 @@ from hypothesis import settings
 import zarengine
 from zarengine.cli import main
 
+# No test may look for cloud credentials or metadata, or reach a model hub.
+os.environ |= {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_EC2_METADATA_DISABLED": "true"}
+os.environ |= {"HF_HUB_OFFLINE": "1", "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 ROOT = Path(__file__).parent.parent
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -129,7 +133,7 @@ def encoders(gold_file, stories, tmp_path_factory):
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
     root = tmp_path_factory.mktemp("encoders")
-    characters = sorted(set(gold_file.read_text("utf-8") + "".join(stories)) - set(" \n"))
+    characters = sorted(set(gold_file.read_text("utf-8") + "".join(stories) + "こあ運ん") - set(" \n"))
     roles = {"cls": "[CLS]", "pad": "[PAD]", "sep": "[SEP]", "unk": "[UNK]", "mask": "[MASK]"}
     shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
 
@@ -160,3 +164,52 @@ def encoders(gold_file, stories, tmp_path_factory):
         return folder
 
     return make
+
+
+@pytest.fixture(scope="session")
+def naist(tmp_path_factory):
+    """A folder in NAIST's format, with one document of our own in each split. Bunsetsu are "head word/tag/labels…"."""
+    tags = {
+        "n": "名詞,普通名詞",
+        "s": "名詞,サ変名詞",
+        "p": "助詞,格助詞",
+        "v": "動詞,*",
+        "x": "接尾辞,動詞性接尾辞",
+        ".": "特殊,句点",
+    }
+    active, passive = 'type="pred",alt="active"', 'type="pred",alt="passive"'
+    sentences = [
+        ['2 市長/n/id="1" は/p', '2 計画/s 案/n/id="2" を/p', f'-1 発表/s した/v/{active},ga="1",o="2" 。/.'],
+        [
+            '1 市長/n/id="1" も/p',
+            f'2 見直す/v/{active},ga="1",o="2" と/p',
+            f'-1 思わ/v/{passive},ga="exog" れる/x 。/.',
+        ],
+    ]
+    lines = []
+    for sentence in sentences:
+        for number, (head, *words) in enumerate(map(str.split, sentence)):
+            lines.append(f"* {number} {head}D 0/0 0.0")
+            for surface, tag, *labels in (word.split("/") for word in words):
+                lines.append(
+                    "\t".join([surface, f"{tags[tag]},*,*", "O", *(found.replace(",", " ") for found in labels)])
+                )
+        lines.append("EOS")
+    folder = tmp_path_factory.mktemp("naist")
+    for name in ("950101", "950112", "950117"):
+        (folder / f"{name}-0000.ntc").write_text("\n".join(lines) + "\n", "utf-8")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def recipe(encoders, gold_file, tmp_path_factory):
+    """A recipe that fits the small corpus in seconds."""
+    path = tmp_path_factory.mktemp("recipe") / "tiny.toml"
+    path.write_text(f"""
+        output = "unset"
+        data = {{ train = ["{gold_file}"], dev = ["{gold_file}"] }}
+        encoder = {{ name = "{encoders("xlm-roberta")}", dropout = 0.0 }}
+        head = {{ width = 32, hidden = 32, dot = 16, dropout = 0.0, lemma_dropout = 0.0 }}
+        optimiser = {{ epochs = 1, batch = 4, rate = 2e-3, head_rate = 2e-2, precision = "fp32" }}
+    """)
+    return path

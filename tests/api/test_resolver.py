@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 
+import datasets
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -130,6 +131,14 @@ def test_records_keep_their_fields_and_bad_ones_their_place(resolver):
     first, second = resolver.pipe([{"id": 7, "text": "本", "clusters": marker}, None])
     assert (first.id, first.to_dict()["input_clusters"]) == ("7", marker)
     assert second.error.startswith("<input>:2: Missing text")
+
+
+@pytest.mark.parametrize("batched", [False, True])
+def test_it_maps_a_hugging_face_dataset(resolver, stories, batched):
+    mapped = datasets.Dataset.from_dict({"text": stories, "n": range(len(stories))}).map(resolver, batched=batched)
+    assert [(row["n"], row["predicates"]) for row in mapped] == list(
+        enumerate(resolver(text)["predicates"] for text in stories)
+    )
 
 
 def test_a_resolver_can_be_pickled(stories):

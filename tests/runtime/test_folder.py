@@ -1,17 +1,13 @@
 import json
+import subprocess
+import sys
 
+import datasets
+import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from zarengine.runtime import shards
-
-
-@pytest.fixture
-def corpus(jsonl, stories, tmp_path, monkeypatch):
-    monkeypatch.setattr(shards, "_SMALLEST", 200)
-    for number, text in enumerate(stories):
-        jsonl([{"text": text, **({"late": number} if number > 2 else {})}] * 2, f"in/{number}.jsonl")
-    return tmp_path / "in"
+from zarengine.resolve import stage
 
 
 def snapshot(folder):
@@ -64,6 +60,50 @@ def test_a_folder_that_is_not_ours_is_left_alone(run, corpus, tmp_path):
 def test_a_wrong_field_name_does_not_spoil_the_folder(run, corpus, tmp_path):
     assert run("resolve", corpus, "-o", tmp_path / "out", "--text-field", "body").status == 2
     assert run("resolve", corpus, "-o", tmp_path / "out").status == 0
+
+
+def test_duckdb_and_datasets_read_the_folder_as_it_is(run, corpus, tmp_path):
+    run("resolve", corpus, "-o", out := tmp_path / "out")
+    assert duckdb.sql(f"select count(*), sum(late) from '{out}/**/*.parquet'").fetchall() == [(10, 14)]
+    loaded = datasets.Dataset.from_parquet(f"{out}/*.parquet", cache_dir=tmp_path / "cache")
+    assert loaded.to_list() == pq.read_table(out).to_pylist()
+
+
+def test_a_shard_that_was_cut_short_is_done_again(run, corpus, tmp_path):
+    run("resolve", corpus, "-o", out := tmp_path / "out")
+    whole = pq.read_table(out)
+    (out / "part-000001.parquet").write_bytes(b"PAR1")
+    assert run("resolve", corpus, "-o", out).status == 0
+    assert pq.read_table(out) == whole
+
+
+def test_two_runs_on_one_folder_leave_it_whole(run, jsonl, stories, tmp_path):
+    source = jsonl(
+        {"text": text, "filler": "x" * 3000, **({"late": 1} if at > 300 else {})}
+        for at, text in enumerate(stories * 80)
+    )
+    command = [sys.executable, "-m", "zarengine", "resolve", source, "-o", tmp_path / "out"]
+    assert [process.wait() for process in [subprocess.Popen(command) for _ in range(2)]] == [0, 0]
+    run("resolve", source, "-o", tmp_path / "one.parquet")
+    assert len(snapshot(tmp_path / "out")) > 2
+    assert pq.read_table(tmp_path / "out") == pq.read_table(tmp_path / "one.parquet")
+
+
+def test_a_fault_that_one_record_provokes_costs_one_row_and_can_be_retried(run, corpus, tmp_path, monkeypatch):
+    original = stage.screen
+
+    def faulty(records, *arguments, **options):
+        if any(row["id"].endswith("2.jsonl:2") and not row["error"] for row in records.to_pylist()):
+            raise IndexError("a fault of ours")
+        return original(records, *arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(stage, "screen", faulty)
+        assert "1 Internal error" in run("resolve", corpus, "-o", tmp_path / "out").err
+    assert pq.read_table(tmp_path / "out")["error"].null_count == 9
+    before = snapshot(tmp_path / "out")
+    assert run("resolve", corpus, "-o", tmp_path / "out", "--retry-errors").status == 0
+    assert sum(before[name] != time for name, time in snapshot(tmp_path / "out").items()) == 1
 
 
 def test_rejections_count_again_on_a_rerun(run, jsonl, tmp_path):

@@ -100,6 +100,8 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(run, recipe, tmp
         ("optimiser.epoch=3", "Did you mean optimiser.epochs?"),
         ("optimiser.epochs=many", "optimiser.epochs"),
         ("epochs", "key=value"),
+        ("task=as_pzero", "Did you mean as-pzero?"),
+        ("deepspeed.config=none.json", "Give a JSON file"),
         ("data.train=nothing.knp", "does not exist"),
         ("masking.pos=nouns", "Unknown part of speech"),
         ("encoder.window=4096", "encoder.window"),
@@ -112,6 +114,16 @@ def test_a_wrong_recipe_is_refused_before_anything_is_written(run, recipe, tmp_p
     assert advice in result.err
 
 
+def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpoint(run, recipe, tmp_path):
+    changes = ("optimiser.head_rate=1e30", "optimiser.epochs=3", "checkpoint_minutes=0")
+    result = run("train", recipe, f"output={tmp_path / 'model'}", *changes)
+    assert (result.status, "not finite" in result.err, (tmp_path / "model").exists()) == (2, True, False)
+    (saved,) = tmp_path.glob("model.training/checkpoints/update-*/*model_states.pt")
+    assert all(tensor.isfinite().all() for tensor in torch.load(saved, weights_only=False)["module"].values())
+
+
 def test_packaged_recipes_load():
+    names = [f"{size}-{task}" for size in ("paper", "small") for task in ("pzero", "cloze", "as", "as-pzero")]
+    assert [load_recipe(name).task for name in names] == [name.partition("-")[2] for name in names]
     assert load_recipe(load_recipe("ja").distil.teacher).encoder.name == "FacebookAI/xlm-roberta-base"
     assert load_recipe("ja", ["distil=none"]).distil is None

@@ -1,5 +1,6 @@
 """One row of results as Python objects. `text[start:end]` is always a span's own text."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -57,8 +58,11 @@ class Cluster:
     referent: str | None
 
 
-class Document:
-    """What was found in one text. If it could not be resolved, `error` says why and the lists are empty."""
+class Document(Mapping[str, Any]):
+    """What was found in one text. If it could not be resolved, `error` says why and the lists are empty.
+
+    As a mapping it is the row of plain values, with the record's own fields.
+    """
 
     def __init__(self, row: dict[str, Any]) -> None:
         self._row = row
@@ -96,8 +100,14 @@ class Document:
         """Return the row, as a line of `zarengine resolve` has it."""
         return self._row
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Document) and self._row == other._row
+    def __getitem__(self, name: str) -> Any:
+        return self._row[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._row)
+
+    def __len__(self) -> int:
+        return len(self._row)
 
     def __repr__(self) -> str:
         from zarengine.view.terminal import render

@@ -11,7 +11,8 @@ from zarengine.corpus.reader import ReadOptions
 from zarengine.mine.corpus import MinedCorpus
 from zarengine.mine.format import MineOptions
 from zarengine.mine.stage import MineStage
-from zarengine.runtime.job import Job, find_inputs
+from zarengine.runtime.inputs import find_inputs
+from zarengine.runtime.job import Job
 from zarengine.schema.records import Fields
 
 Location = str | os.PathLike[str]
@@ -29,12 +30,14 @@ def mine_corpus(
     id_field: str | None = None,
     encoding: str = "utf-8",
     split: str | None = None,
+    workers: int | None = None,
+    address: str | None = None,
     **options: Any,
 ) -> MinedCorpus:
     """Mine raw text into a local folder, or finish doing so, and open it. See `MineOptions`."""
     reading = ReadOptions(Fields(text_field, id_field), encoding, split)
     files, _ = find_inputs(_locations(inputs), os.fspath(output), reading)
-    Job(MineStage(MineOptions(**options)), files, reading).write(os.fspath(output), "arrow")
+    Job(MineStage(MineOptions(**options)), files, reading, workers, address).write(os.fspath(output), "arrow")
     return MinedCorpus(os.fspath(output))
 
 

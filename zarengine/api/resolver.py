@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, overload
 
+import numpy as np
 import pyarrow as pa
 
 from zarengine.api.document import Document
@@ -39,14 +40,17 @@ class Resolver:
 
     def __setstate__(self, state: tuple[ResolveOptions, int | None, Fields]) -> None:
         options, self._workers, self._fields = state
-        self._stage = ResolveStage(options, self._workers)
+        self._stage = ResolveStage(options)
+        self._stage.start(self._workers)
 
     @overload
     def __call__(self, source: str | Mapping[str, Any]) -> Document: ...
     @overload
     def __call__(self, source: pa.Table) -> Any: ...
     def __call__(self, source: Any) -> Any:
-        """Resolve a text or a record into a `Document`, or an Arrow table into a table."""
+        """Resolve a text or a record into a `Document`, or a table, or a batch of columns, into an Arrow table."""
+        if isinstance(source, Mapping) and isinstance(source.get(self._fields.text), list | np.ndarray):
+            source = pa.table(dict(source))
         if isinstance(source, pa.Table | pa.RecordBatch):
             return self.resolve_table(source)
         return self._resolve([self._record(1, source)])[0]

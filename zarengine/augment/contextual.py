@@ -13,7 +13,10 @@ _BATCH = 32
 class Filler:
     """Any masked LM. A `temperature` of 0 takes its best token, and any other samples."""
 
-    def __init__(self, name: str, splitter: Splitter, temperature: float, window: int, device: str | None) -> None:
+    def __init__(
+        self, name: str, splitter: Splitter, temperature: float, window: int, device: str | None, cores: int
+    ) -> None:
+        torch.set_num_threads(cores)
         self.model = on_device(load_encoder(name, masked_lm=True, whole=True), device or "cpu").eval()
         check_window(self.model.base_model, name, window)
         self.splitter, self.temperature = splitter, temperature

@@ -21,7 +21,7 @@ from zarengine.schema.arrays import lists, numbers, strings
 from zarengine.schema.errors import ZarError, require_extra
 from zarengine.schema.gold import LABELS, GoldDocument
 from zarengine.text.features import Features, Featuriser
-from zarengine.text.labels import featurise_gold, gold_predicates
+from zarengine.text.labels import featurise_gold, gold_predicates, predicate_words
 from zarengine.text.windows import plan_windows
 
 FORMAT_VERSION = 1
@@ -46,19 +46,23 @@ class AugmentOptions:
 class AugmentStage:
     """Loads a tokenizer, and for contextual augmentation a masked LM, once."""
 
-    def __init__(self, options: AugmentOptions, workers: int | None = None) -> None:
+    def __init__(self, options: AugmentOptions) -> None:
         if options.method not in ("masking", "contextual"):
             raise ZarError(f"There is no method {options.method}. Give masking or contextual.")
         if not 0 <= options.rate <= 1 or options.copies < 1 or options.temperature < 0 or options.seed < 0:
             raise ZarError("Give a rate from 0 to 1, at least one copy, and no negative temperature or seed.")
         self.options, self.allowed, self.splitter = options, select_pos(options.pos), load_splitter(options.encoder)
         self.featuriser = Featuriser(self.splitter, np.empty(0, np.uint64), _WINDOW, _CONTEXT)
-        self.filler, self._lock = None, Lock()
+        self.needs_gpu = options.method == "contextual" and (options.device or "").startswith("cuda")
+
+    def start(self, cores: int) -> None:
+        """Load the masked LM, if there is to be one."""
+        self.filler, self._lock, options = None, Lock(), self.options
         if options.method == "contextual":
             require_extra("train", "Contextual augmentation")
             from zarengine.augment.contextual import Filler
 
-            self.filler = Filler(options.encoder, self.splitter, options.temperature, _WINDOW, options.device)
+            self.filler = Filler(options.encoder, self.splitter, options.temperature, _WINDOW, options.device, cores)
 
     def settings(self) -> dict[str, Any]:
         """Return all that decides the output, as JSON values."""
@@ -93,8 +97,7 @@ class AugmentStage:
     def _copy(self, features: Features, documents: list[GoldDocument], bounds: np.ndarray, number: int) -> np.ndarray:
         """Return the batch's tokens, augmented. A document's chance comes from its own text, whatever its batch."""
         ids, vocabulary = features.subwords.ids.copy(), self.splitter.vocabulary
-        protected, draws = np.zeros(len(features.word_rows), bool), np.empty(len(ids))
-        protected[features.nodes[gold_predicates(features, documents)]] = True
+        protected, draws = predicate_words(features, gold_predicates(features, documents)), np.empty(len(ids))
         word_bounds = features.analysis.words.bounds[features.analysis.document_sentences]
         for document, (start, end), (first, last) in zip(
             documents, pairwise(bounds), pairwise(word_bounds), strict=True

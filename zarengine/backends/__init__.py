@@ -1,15 +1,9 @@
 """Runs a model folder on ONNX Runtime or torch."""
 
-import os
-
 from zarengine.backends.base import Backend
 from zarengine.models.folder import ModelFolder
+from zarengine.runtime.stage import usable_cores
 from zarengine.schema.errors import ZarError, require_extra
-
-
-def usable_cores() -> int:
-    """Return the number of cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def open_backend(folder: ModelFolder, backend: str | None, device: str | None, workers: int | None) -> Backend:

@@ -7,7 +7,7 @@ import onnxruntime
 
 from zarengine.backends.base import FusedBackend
 from zarengine.kernels.scorer import Choices, Scorer
-from zarengine.models.folder import GRAPH, ModelFolder, damaged
+from zarengine.models.folder import ModelFolder, damaged
 from zarengine.schema.relations import SPECIALS
 from zarengine.text.features import Window
 
@@ -29,13 +29,14 @@ class OnnxBackend(FusedBackend):
 
     def __init__(self, folder: ModelFolder, workers: int) -> None:
         try:
-            self.session = open_session((folder.path / GRAPH).read_bytes(), folder.graph_tensors())
+            self.session = open_session(folder.graph, folder.graph_tensors())
             table, weights, bias = folder.scorer_tables()
             self.scorer = Scorer(table, weights, bias, folder.config.head.dot, SPECIALS)
         except Exception as error:  # ONNX Runtime's errors have no common base
             raise damaged(folder.path, error) from error
         self._tensors = folder.tensors  # the session reads them in place
-        self.run_all = ThreadPoolExecutor(workers, "zarengine-model").map
+        if workers > 1:
+            self.run_all = ThreadPoolExecutor(workers, "zarengine-model").map
 
     def states(self, window: Window) -> np.ndarray:
         """Return the states of a window's nodes."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from zarengine.bench import mine, resolve, train
+from zarengine.bench import mine, resolve, scale, train
 from zarengine.bench.base import Bench, Figure
 
 SUITES: dict[str, Callable[[Bench], Iterator[Figure]]] = {
@@ -14,6 +14,8 @@ SUITES: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "spans": mine.spans,
     "batches": mine.batches,
     "phrases": mine.phrases,
+    "ray": scale.actors,
+    "scale": scale.planning,
     "train": train.throughput,
 }
 DEFAULT = ("resolve", "scorer")

@@ -12,10 +12,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from zarengine.backends import usable_cores
 from zarengine.corpus.files import find_files
 from zarengine.corpus.reader import FORMATS, Part, ReadOptions, read_batches
 from zarengine.models.folder import ModelFolder, open_model
+from zarengine.runtime.stage import usable_cores
 from zarengine.schema.errors import ZarError
 
 # A child's peak memory starts at its parent's, so a small process in between does the measuring.

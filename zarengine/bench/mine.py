@@ -40,8 +40,8 @@ def _megabytes(texts: list[str]) -> float:
 def mine_texts(bench: Bench, stage: MineStage, texts: list[str]) -> tuple[Path, float]:
     """Mine from a file to shards. Return their folder, and the seconds after loading the tokenizer and the kernels."""
     files, output = find_files([str(bench.save(texts))], FORMATS)[0], bench.new_path()
-    next(Job(stage, files).batches())
-    return output, timed(lambda: Job(stage, files).write(str(output), "arrow"))
+    stage.start(1)
+    return output, timed(lambda: Job(stage, files, workers=1).write(str(output), "arrow"))
 
 
 def _mecab(output: str) -> GenericTagger:

@@ -21,7 +21,7 @@ _QUERY_TOKENS, _QUERY_CASES = 4, 3
 
 
 def _resolve(bench: Bench, *arguments: object) -> tuple[float, float]:
-    options = ["--model", bench.folder.path, "--language", "ja", "--workers", bench.cores]
+    options = ["--model", bench.folder.path, "--language", "ja", "--workers", bench.cores, "--address", "none"]
     return bench.command("resolve", *arguments, *options)
 
 

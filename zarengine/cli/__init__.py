@@ -16,6 +16,7 @@ from zarengine.cli.resolve import resolve
 from zarengine.cli.train import train
 from zarengine.schema.errors import ZarError
 
+_STORE_CLIENTS = ("botocore", "aiobotocore", "aiohttp", "fsspec", "gcsfs", "google.auth", "azure", "requests")
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (resolve, evaluate, mine, augment, inspect, train, bench):
     app.command()(command)
@@ -43,7 +44,10 @@ def main(arguments: list[str] | None = None) -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         app(arguments, "zarengine")
-    except (ZarError, OSError) as error:
-        remedy = "" if isinstance(error, ZarError) else ". Check the path, its permissions and the free space."
+    except Exception as error:
+        from_store = isinstance(error, OSError) or type(error).__module__.startswith(_STORE_CLIENTS)
+        if not from_store and not isinstance(error, ZarError):
+            raise
+        remedy = ". Check the path, its permissions, the network and the free space." * from_store
         print(f"zarengine: {' '.join(str(error).splitlines())}{remedy}", file=sys.stderr)
         sys.exit(2)

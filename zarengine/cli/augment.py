@@ -22,7 +22,9 @@ def augment(
     temperature: Annotated[float, Option(help="0 takes the LM's best token; any other samples.")] = 0.0,
     seed: int = 0,
     max_errors: options.MaxErrors = 0,
+    retry_errors: options.RetryErrors = False,
     workers: options.Workers = None,
+    address: options.Address = None,
     device: options.Device = None,
 ) -> None:
     """Write augmented copies of labelled documents.
@@ -32,12 +34,12 @@ def augment(
     zarengine augment train.knp -o filled --method contextual --encoder FacebookAI/xlm-roberta-base
     """
     from zarengine.augment.stage import AugmentOptions, AugmentStage
-    from zarengine.cli.jobs import find_inputs, reported
+    from zarengine.cli.jobs import input_files, reported
     from zarengine.corpus.gold import GOLD
     from zarengine.runtime.job import Job
 
-    files = find_inputs(gold, output, GOLD)
-    stage = AugmentStage(AugmentOptions(method, encoder, pos, rate, copies, temperature, seed, device), workers)
-    job = Job(stage, files, GOLD)
+    files = input_files(gold, output, GOLD)
+    stage = AugmentStage(AugmentOptions(method, encoder, pos, rate, copies, temperature, seed, device))
+    job = Job(stage, files, GOLD, workers, address)
     with reported(job, max_errors):
-        job.write(output, "arrow")
+        job.write(output, "arrow", retry_errors)

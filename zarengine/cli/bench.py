@@ -16,7 +16,7 @@ def bench(
         list[str] | None,
         Argument(
             metavar="[SUITE]...",
-            help="resolve and scorer (the default), interfaces, length, mine, spans, batches, phrases, train.",
+            help="resolve and scorer (the default), interfaces, length, mine, spans, batches, phrases, ray, scale, train.",
         ),
     ] = None,
     corpus: Annotated[

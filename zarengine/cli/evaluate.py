@@ -47,7 +47,8 @@ def evaluate(
     def score(system: str, saved: bool) -> Scores:
         if saved:
             return score_documents(documents, rows_for(documents, system), hinted)
-        stage = ResolveStage(ResolveOptions(system, None, threshold, backend, device), workers)
+        stage = ResolveStage(ResolveOptions(system, None, threshold, backend, device))
+        stage.start(workers)
         run = GoldRun(documents, stage.folder.featuriser, stage.backend, hinted)
         return run.scores(stage.folder.config.calibration, stage.thresholds)
 

@@ -9,15 +9,15 @@ import typer
 
 from zarengine.corpus.files import InputFile
 from zarengine.corpus.reader import ReadOptions
-from zarengine.runtime import job as runtime
+from zarengine.runtime.inputs import find_inputs
 from zarengine.runtime.job import Job
 from zarengine.view.progress import progress_bar
 from zarengine.view.terminal import printable
 
 
-def find_inputs(inputs: list[str], output: str | None, options: ReadOptions) -> list[InputFile]:
+def input_files(inputs: list[str], output: str | None, options: ReadOptions) -> list[InputFile]:
     """Return the files to read, and say how many others were passed over."""
-    files, skipped = runtime.find_inputs(inputs, output, options)
+    files, skipped = find_inputs(inputs, output, options)
     if skipped:
         print(f"Skipped {skipped:,} hidden files or files of other formats.", file=sys.stderr)
     return files
@@ -27,7 +27,9 @@ def find_inputs(inputs: list[str], output: str | None, options: ReadOptions) -> 
 def reported(job: Job, max_errors: int, show_progress: bool = True) -> Iterator[None]:
     """Show a job's progress, then its summary."""
     started = time.perf_counter()
-    with progress_bar(sum(file.size for file in job.files) or None, "documents", show_progress) as job.progress:
+    with progress_bar(
+        sum(file.size for file in job.files) or None, "documents", show_progress, in_bytes=True
+    ) as job.progress:
         yield
     seconds, tally = time.perf_counter() - started, job.tally
     done = tally.records - job.resumed

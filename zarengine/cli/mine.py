@@ -24,7 +24,9 @@ def mine(
     encoding: options.Encoding = "utf-8",
     input_format: options.InputFormat = None,
     max_errors: options.MaxErrors = 0,
+    retry_errors: options.RetryErrors = False,
     workers: options.Workers = None,
+    address: options.Address = None,
 ) -> None:
     """Turn raw text into pretraining instances.
 
@@ -32,16 +34,16 @@ def mine(
     zarengine mine articles/ -o mined --encoder FacebookAI/xlm-roberta-base
     zarengine inspect mined
     """
-    from zarengine.cli.jobs import find_inputs, reported
+    from zarengine.cli.jobs import input_files, reported
     from zarengine.corpus.reader import ReadOptions
     from zarengine.mine.stage import MineStage
     from zarengine.runtime.job import Job
     from zarengine.schema.records import Fields
 
     reading = ReadOptions(Fields(text_field, id_field), encoding, split, input_format)
-    files = find_inputs(inputs, output, reading)
+    files = input_files(inputs, output, reading)
     excluded = tuple(exclude.replace("、", ",").replace("，", ",").replace(",", " ").split())
-    stage = MineStage(MineOptions(task, encoder, window, max_length, excluded, cap, language), workers)
-    job = Job(stage, files, reading)
+    stage = MineStage(MineOptions(task, encoder, window, max_length, excluded, cap, language))
+    job = Job(stage, files, reading, workers, address)
     with reported(job, max_errors):
-        job.write(output, "arrow")
+        job.write(output, "arrow", retry_errors)

@@ -23,5 +23,10 @@ InputFormat = Annotated[
     Literal["jsonl", "json", "parquet", "csv", "tsv", "gold", "text"] | None,
     Option(help="The format of all inputs. Default: by their endings."),
 ]
+Address = Annotated[
+    str | None,
+    Option(help="A Ray cluster, auto, local, or none. Default: local for large inputs, if Ray is installed."),
+]
+RetryErrors = Annotated[bool, Option("--retry-errors", help="Redo a folder's shards that have rejected rows.")]
 MaxErrors = Annotated[int, Option(min=0, help="Exit with 1 if more records than this are rejected.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -27,7 +27,9 @@ def resolve(
     encoding: options.Encoding = "utf-8",
     input_format: options.InputFormat = None,
     max_errors: options.MaxErrors = 0,
+    retry_errors: options.RetryErrors = False,
     workers: options.Workers = None,
+    address: options.Address = None,
     backend: options.Backend = None,
     device: options.Device = None,
 ) -> None:
@@ -44,7 +46,7 @@ def resolve(
         raise ZarError('Give either files to read (- for standard input) or --text "…".')
     if output is None and format == "parquet":
         raise ZarError("Parquet needs a place. Give one with -o.")
-    from zarengine.cli.jobs import find_inputs, reported
+    from zarengine.cli.jobs import input_files, reported
     from zarengine.corpus.files import text_file
     from zarengine.corpus.reader import ReadOptions
     from zarengine.corpus.writers import write_batches
@@ -55,14 +57,16 @@ def resolve(
 
     if text is None:
         reading = ReadOptions(Fields(text_field, id_field), encoding, split, input_format)
-        files = find_inputs(inputs or [], output, reading)
+        files = input_files(inputs or [], output, reading)
     else:
         reading, files = ReadOptions(split=split), [text_file(text)]
-    job = Job(ResolveStage(ResolveOptions(model, language, threshold, backend, device), workers), files, reading)
+    job = Job(
+        ResolveStage(ResolveOptions(model, language, threshold, backend, device)), files, reading, workers, address
+    )
     on_terminal = output is None and sys.stdout.isatty()
     with reported(job, max_errors, show_progress=not on_terminal):
         if output is not None:
-            job.write(output, format)
+            job.write(output, format, retry_errors)
         elif on_terminal and format is None:
             show(row for batch in job.batches() for row in batch.to_pylist())
         else:

@@ -1,5 +1,7 @@
 """From what users name (files, folders, globs, URLs, -) to files that can be opened."""
 
+import io
+import os
 import re
 import sys
 from collections.abc import Collection, Iterable, Iterator
@@ -18,6 +20,7 @@ from fsspec.implementations.local import LocalFileSystem
 from fsspec.implementations.memory import MemoryFileSystem
 from fsspec.utils import infer_compression
 
+from zarengine.corpus.remote import StoreStream
 from zarengine.schema.errors import ZarError
 
 STDIN = "-"
@@ -51,6 +54,11 @@ class InputFile:
         return self.path.rpartition("/")[2].partition(".")[0]
 
     @property
+    def is_private(self) -> bool:
+        """Whether only this process can read it."""
+        return self.store is None or isinstance(self.store, MemoryFileSystem)
+
+    @property
     def url(self) -> str:
         """What identifies the file, however it was named."""
         return self.store.unstrip_protocol(self.path) if self.store else STDIN
@@ -67,7 +75,8 @@ class InputFile:
             yield sys.stdin.buffer
         else:
             with self.store.open(self.path, "rb") as stream:
-                yield getattr(stream, "f", stream)  # the plain file under fsspec's local one
+                is_local = isinstance(self.store, LocalFileSystem)
+                yield stream.f if is_local else io.BufferedReader(StoreStream(stream, self.name, self.size), 1 << 16)
 
     def decompress(self, raw: IO[bytes]) -> IO[bytes]:
         """Wrap the stored bytes in their decompressor."""
@@ -87,6 +96,11 @@ def locate(location: str) -> tuple[AbstractFileSystem, str]:
         return url_to_fs(location)
     except (ImportError, ValueError) as error:
         raise ZarError(f"Cannot open {location}: {error}. Check the URL, or install its fsspec driver.") from error
+
+
+def real_path(store: AbstractFileSystem, path: str) -> str:
+    """Return a path without symbolic links."""
+    return os.path.realpath(path) if isinstance(store, LocalFileSystem) else path
 
 
 def find_files(

@@ -11,6 +11,7 @@ _CLASSES = {
     "other": pos(""),
     "function": pos("助詞", "助動詞", "形状詞-助動詞語幹", "名詞-助動詞語幹"),
     "symbol": pos("補助記号", "空白"),
+    "joiner": pos("補助記号-一般"),
     "opener": pos("補助記号-括弧開"),
     "closer": pos("補助記号-括弧閉"),
     "prefix": pos("接頭辞"),
@@ -19,11 +20,13 @@ _CLASSES = {
     "adverbial": pos("名詞-普通名詞-副詞可能"),
     "pronoun": pos("代名詞"),
     "suffix": pos("接尾辞-名詞的"),
+    "counter": pos("名詞-普通名詞-助数詞可能", "接尾辞-名詞的-助数詞"),
     "quality": pos("形状詞-一般", "形状詞-タリ"),
     "quality_suffix": pos("接尾辞-形状詞的", "接尾辞-形容詞的"),
     "verb": pos("動詞"),
     "verb_suffix": pos("接尾辞-動詞的"),
-    "light": pos("動詞-非自立可能") & word("する", "できる", "出来る", "いたす", "致す"),
+    "light": pos("動詞-非自立可能")
+    & word("する", "できる", "出来る", "いたす", "致す", "くださる", "下さる", "いただく", "頂く"),
     "copula": pos("助動詞") & word("だ"),
     "exist": pos("動詞-非自立可能") & word("ある"),
 }
@@ -37,12 +40,14 @@ def _are(names: str) -> np.ndarray:
 
 
 def _bunsetsu_starts() -> np.ndarray:
-    opens = np.tile(~_are("function copula symbol closer suffix quality_suffix verb_suffix"), (len(_NAMES), 1))
+    opens = np.tile(~_are("function copula symbol joiner closer suffix quality_suffix verb_suffix"), (len(_NAMES), 1))
     for before, after in (
         ("opener prefix", " ".join(_NAMES)),
-        ("noun number suffix quality quality_suffix", "noun number adverbial quality"),
+        ("noun number suffix quality quality_suffix", "noun number counter adverbial quality"),
+        ("counter", "noun counter adverbial quality"),
+        ("joiner", "noun number counter"),
         ("noun number", "prefix"),
-        ("adverbial", "number"),
+        ("adverbial", "counter adverbial"),
         ("noun suffix closer", "light"),
         ("copula", "exist"),
     ):
@@ -52,9 +57,9 @@ def _bunsetsu_starts() -> np.ndarray:
 
 OPENS = _bunsetsu_starts()
 ROLES = (
-    NOUN * _are("noun number adverbial pronoun suffix")
+    NOUN * _are("noun number counter adverbial pronoun suffix")
     + VERB * _are("verb verb_suffix light")
-    + SYMBOL * _are("symbol opener closer")
+    + SYMBOL * _are("symbol joiner opener closer")
 )
 
 

@@ -16,7 +16,7 @@ from zarengine.models.tokenizer import load_splitter
 from zarengine.runtime.stage import COUNTS, SETTINGS
 from zarengine.schema.arrays import lists, numbers, rows, strings
 from zarengine.schema.errors import ZarError
-from zarengine.schema.records import passed_through
+from zarengine.schema.records import Fields, Record, batch_from_records, passed_through
 from zarengine.text.analysis import Analysis, analyse
 from zarengine.text.folding import decode, encode, fold
 from zarengine.text.language import screen
@@ -46,7 +46,9 @@ class Phrases(NamedTuple):
 class MineStage:
     """Loads a tokenizer once. Threads may call it at the same time."""
 
-    def __init__(self, options: MineOptions, workers: int | None = None) -> None:
+    needs_gpu = False
+
+    def __init__(self, options: MineOptions) -> None:
         if options.task not in ("pzero", "cloze"):
             raise ZarError(f"There is no task {options.task}. Give pzero or cloze.")
         if options.window < 1 or options.max_length < 4 or (options.cap is not None and options.cap < 1):
@@ -54,6 +56,10 @@ class MineStage:
         self.options, self.splitter = options, load_splitter(options.encoder)
         self.dtype = np.uint16 if self.splitter.size <= 2**16 else np.int32
         self._excluded = [encode(decode(fold([word]).codes).strip()) for word in options.excluded]
+
+    def start(self, cores: int) -> None:
+        """Load the kernels and build the tokenizer's tables, by mining a few lines."""
+        self(batch_from_records([Record("", {"text": "寺に行った。" * 200})], Fields()))
 
     def settings(self) -> dict[str, Any]:
         """Return all that decides the shards, as JSON values."""

@@ -74,6 +74,7 @@ class ModelFolder:
     config: Config
     tensors: dict[str, np.ndarray]
     featuriser: Featuriser
+    graph: bytes
 
     def floats(self, name: str) -> np.ndarray:
         """Return a tensor in float32."""
@@ -133,11 +134,12 @@ def open_model(name: str | Path) -> ModelFolder:
         config, tensors = Config(**fields), load_file(path / WEIGHTS)
         splitter = Splitter(Tokenizer.from_file(str(path / TOKENIZER)), config.vocabulary)
         featuriser = Featuriser(splitter, tensors["lemmas"], config.window, config.context)
+        graph = (path / GRAPH).read_bytes() if config.graph_tensors else b""
     except ZarError:
         raise
     except Exception as error:  # tokenizers and safetensors raise bare Exceptions
         raise damaged(path, error) from error
-    return ModelFolder(path, config, tensors, featuriser)
+    return ModelFolder(path, config, tensors, featuriser, graph)
 
 
 def damaged(path: Path, error: Exception) -> ZarError:

@@ -74,5 +74,5 @@ class FusedModel(nn.Module):
             return states
         # PZERO's head starts off the dot products of the relations that look for an antecedent.
         sides = self.select(_rows(_rows(encoded, last), nodes)).chunk(2, -1)
-        parts = [side * (relation <= COREFERENCE) for side in sides for relation in range(len(RELATIONS))]
+        parts = [side * float(relation <= COREFERENCE) for side in sides for relation in range(len(RELATIONS))]
         return states + nn.functional.pad(torch.cat(parts, -1), (2 * self.hidden, len(RELATIONS) * SPECIALS))

@@ -32,14 +32,18 @@ class ResolveOptions:
 class ResolveStage:
     """Loads a model once. Threads may call it at the same time."""
 
-    def __init__(self, options: ResolveOptions, workers: int | None = None) -> None:
+    def __init__(self, options: ResolveOptions) -> None:
         if options.threshold is not None and not 0 <= options.threshold <= 1:
             raise ZarError(f"A threshold of {options.threshold} is no probability. Give one from 0 to 1.")
         self.options, self.folder = options, open_model(options.model or "ja")
         self.thresholds = np.array(self.folder.config.thresholds)
         if options.threshold is not None:
             self.thresholds[:] = options.threshold
-        self.backend = open_backend(self.folder, options.backend, options.device, workers)
+        self.needs_gpu = (options.device or "").startswith("cuda")
+
+    def start(self, cores: int | None) -> None:
+        """Open the back end."""
+        self.backend = open_backend(self.folder, self.options.backend, self.options.device, cores)
 
     def settings(self) -> dict[str, Any]:
         """Return all that decides the results, as JSON values."""
@@ -47,7 +51,7 @@ class ResolveStage:
             "stage": "resolve",
             "model": self.folder.fingerprint(),
             "model_named": self.options.model is not None,
-            "backend": type(self.backend).__name__,
+            "backend": self.options.backend or ("onnx" if self.options.device in (None, "cpu") else "torch"),
             "language": language_code(self.options.language),
             "threshold": self.options.threshold,
         }

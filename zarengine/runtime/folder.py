@@ -2,7 +2,7 @@
 
     part-000000.parquet   a finished shard
     _plans/0.json         settings and shards; files that are added later get 1.json, and so on
-    _tallies/             a finished shard's counts and schema, written just before the shard takes its name
+    _tallies/             a finished shard's counts, schema and size, written just before the shard takes its name
     _partial/             shards being written
     _manifest.json        a summary for people and scripts
 
@@ -13,10 +13,11 @@ can repeat each other's work but cannot spoil it.
 import base64
 import json
 import os
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from fsspec import AbstractFileSystem
@@ -33,6 +34,14 @@ from zarengine.schema.errors import ZarError
 FORMAT_VERSION = 1
 MANIFEST = "_manifest.json"
 _OWN = ("_plans", "_tallies", "_partial")
+_ABANDONED = 24 * 3600  # seconds
+
+
+class Note(NamedTuple):
+    """What is known of a finished shard."""
+
+    tally: Tally
+    schema: pa.Schema | None
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,7 @@ class OutputFolder:
     def plan(self, files: Sequence[InputFile], options: ReadOptions, settings: dict[str, Any]) -> list[Shard]:
         """Return all shards: those planned before, and new ones for added files. Refuse to mix different runs."""
         settings = json.loads(json.dumps(settings | {"reading": asdict(options), "format": self.format}))
-        names = self._names()
+        names = self._listing()
         if names and "_plans" not in names:
             raise ZarError(f"{self.path} is not empty and zarengine did not write it. Give a new or empty folder.")
         for name in _OWN:
@@ -70,23 +79,24 @@ class OutputFolder:
                 shards.append(Shard(len(shards), [self._revive(by_url, **part) for part in parts]))
             generation += 1
 
-    def finished(self) -> dict[int, tuple[Tally, pa.Schema | None]]:
-        """Return the counts and the schema of each finished shard."""
-        present, found = self._names(), {}
+    def finished(self) -> dict[int, Note]:
+        """Return the notes of the shards that are there, and are the ones that their notes describe."""
+        sizes, found = self._listing(), {}
         paths = [path for path in self.store.find(f"{self.path}/_tallies") if path.endswith(".json")]
         for path, data in self.store.cat(paths).items() if paths else ():
             number, note = int(path.rpartition("/")[2].removesuffix(".json")), json.loads(data)
-            if self.shard_path(number).rpartition("/")[2] in present:
+            if sizes.get(self.shard_path(number).rpartition("/")[2]) == note["bytes"]:
                 tally = Tally(note["records"], Counter(note["rejected"]), Counter(note["counts"]), note["first_error"])
                 schema = note["schema"] and pa.ipc.read_schema(pa.py_buffer(base64.b64decode(note["schema"])))
-                found[number] = tally, schema
+                found[number] = Note(tally, schema)
         return dict(sorted(found.items()))
 
     def write_shard(self, number: int, batches: Iterable[pa.RecordBatch]) -> Tally:
         """Write one shard, atomically."""
         tally = Tally()
         with atomic(self.store, self.shard_path(number), f"{self.path}/_partial") as stream:
-            self._note(number, tally, write_batches(tally.count(batches), stream, self.format))
+            schema = write_batches(tally.count(batches), stream, self.format)
+            self._note(number, Note(tally, schema), stream.tell())
         return tally
 
     def read_shard(self, number: int) -> Iterator[pa.RecordBatch]:
@@ -99,10 +109,9 @@ class OutputFolder:
             else:
                 yield from pa.ipc.open_file(stream).read_all().to_batches()
 
-    def close(self, shards: Sequence[Shard], settings: dict[str, Any]) -> Tally:
+    def close(self, shards: Sequence[Shard], settings: dict[str, Any], finished: dict[int, Note]) -> Tally:
         """Give all shards one schema, so that the folder reads as one table, and write the manifest."""
-        finished, total = self.finished(), Tally()
-        schemas = {number: schema for number, (_, schema) in finished.items() if schema}
+        schemas, total = {number: note.schema for number, note in finished.items() if note.schema}, Tally()
         common = common_schema(dict.fromkeys(schemas.values()))
         odd = (number for number, schema in schemas.items() if schema != common)
         common = fitting_schema(common, (batch for number in odd for batch in self.read_shard(number)))
@@ -113,8 +122,12 @@ class OutputFolder:
                     write_typed(
                         (conform(batch, common) for batch in self.read_shard(number)), common, stream, self.format
                     )
-                self._note(number, tally, common)
+                    self._note(number, Note(tally, common), stream.tell())
         self.summarise(shards, settings, total)
+        # What killed runs left behind. A fresh file may belong to a run that is still going.
+        for path, info in self.store.find(f"{self.path}/_partial", detail=True).items():
+            if time.time() - info.get("mtime", time.time()) > _ABANDONED:
+                self.store.rm_file(path)
         return total
 
     def summarise(self, shards: Sequence[Shard], settings: dict[str, Any], total: Tally | None) -> None:
@@ -126,16 +139,18 @@ class OutputFolder:
         manifest |= {"format": self.format, "shards": len(shards), **(vars(total) if total else {}), "inputs": inputs}
         self._put(f"{self.path}/{MANIFEST}", manifest)
 
-    def _names(self) -> set[str]:
+    def _listing(self) -> dict[str, int]:
+        """Return the names in the folder, with their sizes."""
         self.store.invalidate_cache()
         if self.store.isfile(self.path):
             raise ZarError(f"{self.path} is a file. Give a folder, or a name that ends in .jsonl or .parquet.")
-        listed = self.store.ls(self.path, detail=False) if self.store.exists(self.path) else []
-        return {name.rstrip("/").rpartition("/")[2] for name in listed if name.rstrip("/") != self.path}
+        listed = self.store.ls(self.path, detail=True) if self.store.exists(self.path) else []
+        named = ((info["name"].rstrip("/"), info["size"]) for info in listed)
+        return {name.rpartition("/")[2]: size for name, size in named if name != self.path}
 
-    def _note(self, number: int, tally: Tally, schema: pa.Schema | None) -> None:
-        encoded = schema and base64.b64encode(schema.serialize()).decode()
-        self._put(f"{self.path}/_tallies/{number}.json", vars(tally) | {"schema": encoded})
+    def _note(self, number: int, note: Note, size: int) -> None:
+        encoded = note.schema and base64.b64encode(note.schema.serialize()).decode()
+        self._put(f"{self.path}/_tallies/{number}.json", vars(note.tally) | {"schema": encoded, "bytes": size})
 
     def _put(self, path: str, value: Any) -> None:
         with atomic(self.store, path, f"{self.path}/_partial") as stream:

@@ -1,119 +1,127 @@
-"""Runs a stage over input files, into a stream, one file or a folder."""
+"""Runs a stage over input files, into a stream, one file or a folder, in this process or on Ray."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from itertools import groupby
-from operator import itemgetter
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
-from fsspec import AbstractFileSystem
-from fsspec.implementations.local import LocalFileSystem
 
-from zarengine.corpus.files import STDIN, InputFile, find_files, locate
-from zarengine.corpus.gold import find_gold
-from zarengine.corpus.reader import FORMATS, Part, ReadOptions, read_batches
+from zarengine.corpus.files import InputFile, locate, real_path
+from zarengine.corpus.reader import Part, ReadOptions, read_batches
 from zarengine.corpus.writers import atomic, write_batches
+from zarengine.runtime.cluster import LOCAL, connected, job_address
 from zarengine.runtime.folder import OutputFolder
-from zarengine.runtime.shards import Shard
-from zarengine.runtime.stage import Stage, Tally, overlapped
+from zarengine.runtime.processing import Piece, Processor
+from zarengine.runtime.shards import Shard, plan_shards
+from zarengine.runtime.stage import Stage, Tally, usable_cores
 from zarengine.schema.errors import ZarError
-from zarengine.schema.records import batch_from_records
+
+if TYPE_CHECKING:
+    from zarengine.runtime.actors import Actors
+
+_WORTH_RAY = 256 << 20  # stored bytes, which take minutes: starting Ray takes seconds
+_STREAMED_SHARD = 1 << 20  # stored bytes, whose results wait in memory for their turn
+_ROUNDS = 3
 
 
 @dataclass
 class Job:
-    """A stage and its input. `progress` is told of records and stored bytes as they are done."""
+    """A stage and its input."""
 
     stage: Stage
     files: Sequence[InputFile]
     options: ReadOptions = field(default_factory=ReadOptions)
+    workers: int | None = None
+    address: str | None = None
+    """A Ray cluster, `local` for a private one, or `none`. By default, only large jobs and Ray's own use Ray."""
     progress: Callable[[int, int], None] = lambda records, size: None
+    """Is told of records and stored bytes as they are done."""
     tally: Tally = field(default_factory=Tally)
     """All of the output, whichever run made it."""
     resumed: int = 0
     """The records that an earlier run had done."""
 
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers < 1:
+            raise ZarError(f"Cannot run on {self.workers} workers. Give 1 or more.")
+        if self.address is None:
+            large = sum(file.size for file in self.files) >= _WORTH_RAY and (self.workers or usable_cores()) > 1
+            self.address = job_address() or (LOCAL if large and find_spec("ray") else None)
+        if self.address == "none" or any(file.is_private for file in self.files):
+            self.address = None
+
     def batches(self) -> Iterator[pa.RecordBatch]:
         """Return the results in input order."""
-        whole = Shard(0, [Part(file, file.size) for file in self.files])
-        return self.tally.count(batch for _, batch in self._run([whole]))
+        whole = [Shard(0, [Part(file, file.size) for file in self.files])]
+        return self.tally.count(self._stream() if self.address else (piece.batch for piece in self._here(whole)))
 
-    def write(self, output: str, format: str | None = None) -> None:
+    def write(self, output: str, format: str | None = None, retry_errors: bool = False) -> None:
         """Write one .jsonl or .parquet file, or else a folder of shards in the `format`."""
         store, path = locate(output)
         ending = path.rpartition(".")[2].lower()
         if ending not in ("jsonl", "parquet"):
-            self._write_folder(OutputFolder(store, path.rstrip("/"), format or "parquet"))
+            self._write_folder(OutputFolder(store, path.rstrip("/"), format or "parquet"), retry_errors)
             return
         if format not in (None, ending):
             raise ZarError(f"{output} names one {ending} file, but {format} is to be written. Give a folder.")
         if store.isdir(path):
             raise ZarError(f"{output} is a folder. Give another name.")
+        batches = self.batches()
         store.makedirs(path.rpartition("/")[0] or "/", exist_ok=True)
-        with atomic(store, _real(store, path)) as stream:
-            write_batches(self.batches(), stream, ending)
+        with atomic(store, real_path(store, path)) as stream:
+            write_batches(batches, stream, ending)
 
-    def _write_folder(self, folder: OutputFolder) -> None:
-        if (first := self.files[0]).store is not None:
+    def _write_folder(self, folder: OutputFolder, retry_errors: bool) -> None:
+        if self.files[0].store is not None:
             # A wrong field name must not get into the folder's plan.
-            next(read_batches([Part(first, 0)], self.options, check=True), None)
+            next(read_batches([Part(self.files[0], 0)], self.options, check=True), None)
         settings = self.stage.settings()
-        shards, finished = folder.plan(self.files, self.options, settings), folder.finished()
-        self.resumed = sum(tally.records for tally, _ in finished.values())
+        shards = folder.plan(self.files, self.options, settings)
+        finished = {n: note for n, note in folder.finished().items() if not (retry_errors and note.tally.rejected)}
+        self.resumed = sum(note.tally.records for note in finished.values())
         self.progress(0, sum(shard.size for shard in shards if shard.number in finished))
-        if missing := [shard for shard in shards if shard.number not in finished]:
+        # Another run on the same folder can be caught replacing a shard, which is then simply done again.
+        for _ in range(_ROUNDS):
+            if not (missing := [shard for shard in shards if shard.number not in finished]):
+                self.tally = folder.close(shards, settings, finished)
+                return
             folder.summarise(shards, settings, None)
-            for number, pairs in groupby(self._run(missing), itemgetter(0)):
-                folder.write_shard(number, map(itemgetter(1), pairs))
-        self.tally = folder.close(shards, settings)
+            self._write_shards(missing, folder)
+            finished = folder.finished()
+        raise ZarError(f"Finished shards do not appear in {folder.path}. Write to a store that all nodes share.")
 
-    def _run(self, shards: Iterable[Shard]) -> Iterator[tuple[int, pa.RecordBatch]]:
-        """Yield at least one batch of results for each shard, with its number."""
+    def _write_shards(self, shards: Sequence[Shard], folder: OutputFolder) -> None:
+        if self.address is None:
+            for number, pieces in groupby(self._here(shards), lambda piece: piece.shard):
+                folder.write_shard(number, (piece.batch for piece in pieces))
+            return
+        with self._actors(len(shards)) as actors:
+            for shard, tally in actors.write(shards, folder):
+                self.progress(tally.records, shard.size)
 
-        def read() -> Iterator[tuple[int, pa.RecordBatch, int]]:
-            for shard in shards:
-                sizes, empty = list[int](), True
-                for records in read_batches(shard.parts, self.options, sizes.append, check=shard.number == 0):
-                    yield shard.number, records, sum(sizes)
-                    sizes.clear()
-                    empty = False
-                if empty:
-                    yield shard.number, batch_from_records([], self.options.fields), sum(sizes)
-                else:
-                    self.progress(0, sum(sizes))
+    def _here(self, shards: Sequence[Shard]) -> Iterator[Piece]:
+        workers = self.workers or usable_cores()
+        self.stage.start(workers)
+        return map(self._reported, Processor(self.stage, self.options, overlap=workers > 1)(shards))
 
-        def process(item: tuple[int, pa.RecordBatch, int]) -> tuple[int, pa.RecordBatch, int]:
-            return item[0], self.stage(item[1]), item[2]
+    def _reported(self, piece: Piece) -> Piece:
+        self.progress(len(piece.batch), piece.size)
+        return piece
 
-        for number, batch, size in overlapped(process, read(), lambda item: item[1].nbytes):
-            self.progress(len(batch), size)
-            yield number, batch
+    def _stream(self) -> Iterator[pa.RecordBatch]:
+        shards = plan_shards(self.files, self.options, _STREAMED_SHARD)
+        with self._actors(len(shards)) as actors:
+            for shard, batches in actors.stream(shards):
+                self.progress(sum(map(len, batches)), shard.size)
+                yield from batches
 
+    @contextmanager
+    def _actors(self, most: int) -> Iterator["Actors"]:
+        with connected(self.address or LOCAL, self.workers or usable_cores()):
+            from zarengine.runtime.actors import Actors
 
-def _real(store: AbstractFileSystem, path: str) -> str:
-    return os.path.realpath(path) if isinstance(store, LocalFileSystem) else path
-
-
-def find_inputs(locations: Sequence[str], output: str | None, options: ReadOptions) -> tuple[list[InputFile], int]:
-    """Return the files to read, and how many others were passed over."""
-    if options.labels:
-        files, skipped = find_gold(locations), 0
-    else:
-        files, skipped = find_files(locations, None if options.format else FORMATS)
-    if output is not None:
-        _refuse_overlap(output, locations, files)
-    return files, skipped
-
-
-def _refuse_overlap(output: str, locations: Iterable[str], files: Iterable[InputFile]) -> None:
-    """Refuse an output that is an input, holds one, or lies in an input folder."""
-
-    def address(store: AbstractFileSystem, path: str) -> str:
-        return store.unstrip_protocol(_real(store, path)).rstrip("/") + "/"
-
-    target = address(*locate(output))
-    named = [(location, address(*locate(location))) for location in locations if location != STDIN]
-    for name, source in named + [(file.name, address(file.store, file.path)) for file in files if file.store]:
-        if source.startswith(target) or target.startswith(source):
-            raise ZarError(f"The output {output} overlaps the input {name}. Write somewhere else.")
+            with closing(Actors(self.stage, self.options, self.workers, most)) as actors:
+                yield actors

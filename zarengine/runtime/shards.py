@@ -23,17 +23,15 @@ class Shard(NamedTuple):
         return sum(part.size for part in self.parts)
 
 
-def plan_shards(
-    files: Sequence[InputFile], options: ReadOptions, first: int = 0, largest: int = _LARGEST
-) -> list[Shard]:
-    """Return shards, numbered from `first`, that hold every record once and in order."""
+def plan_shards(files: Sequence[InputFile], options: ReadOptions, largest: int = _LARGEST) -> list[Shard]:
+    """Return shards that hold every record once and in order."""
     target = min(max(sum(file.size for file in files) // _WANTED, _SMALLEST), largest)
     shards: list[Shard] = []
     filled = target
     for file in files:
         for part in _cut(file, options, target) if file.size > 2 * target else [Part(file, file.size)]:
             if filled + part.size // 2 >= target or len(shards[-1].parts) == _MOST_FILES:
-                shards.append(Shard(first + len(shards), []))
+                shards.append(Shard(len(shards), []))
                 filled = 0
             shards[-1].parts.append(part)
             filled += part.size

@@ -1,6 +1,7 @@
 """What the runtime knows of a stage, and how it keeps one busy."""
 
 import json
+import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -21,6 +22,11 @@ COUNTS = b"counts"
 
 class Stage(Protocol):
     """Loads once, then maps a batch of records to a batch with a row per record and an `error` column."""
+
+    needs_gpu: bool
+
+    def start(self, cores: int) -> None:
+        """Load what cannot be pickled, to run on so many cores. Until then the stage can be sent to a worker."""
 
     def settings(self) -> dict[str, Any]:
         """Return all that decides the results, as JSON values."""
@@ -54,6 +60,13 @@ class Tally:
         self.rejected.update(other.rejected)
         self.counts.update(other.counts)
         self.first_error = self.first_error or other.first_error
+
+
+def usable_cores() -> int:
+    """Return the number of cores that this process may run on, which in a Ray worker is what Ray gave it."""
+    if "RAY_RAYLET_PID" in os.environ and os.environ.get("OMP_NUM_THREADS", "").isdigit():
+        return int(os.environ["OMP_NUM_THREADS"])
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def overlapped(function: Callable[[T], U], items: Iterable[T], weight: Callable[[T], int]) -> Iterator[U]:

@@ -94,6 +94,15 @@ def batch_from_arrow(batch: pa.RecordBatch, origins: Sequence[str], fields: Fiel
     )
 
 
+def rejecting(batch: pa.RecordBatch, problems: Mapping[str, str]) -> pa.RecordBatch:
+    """Give an error to the records whose origins have a problem."""
+    if not problems:
+        return batch
+    pairs = zip(batch[ORIGIN].to_pylist(), batch["error"].to_pylist(), strict=True)
+    errors = [error_message(origin, problems[origin]) if origin in problems else error for origin, error in pairs]
+    return batch.set_column(COLUMNS.index("error"), "error", strings(errors))
+
+
 def passed_through(batch: pa.RecordBatch, taken: Collection[str]) -> dict[str, pa.Array]:
     """Return the user's own columns of a batch of records, to go beside a stage's columns with the `taken` names."""
     names = output_names(batch.schema.names[len(COLUMNS) :], taken)

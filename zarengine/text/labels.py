@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from zarengine.kernels.ragged import ranges
 from zarengine.schema.gold import GoldDocument
 from zarengine.schema.relations import COREFERENCE, RELATIONS, SPECIALS
 from zarengine.text.analysis import Analysis, analyse, resegment
 from zarengine.text.features import Features, Featuriser
+from zarengine.text.phrases import predicate_spans
 
 ACCEPTED, LABELLED = 1, 2
 """The grades of a right answer: see `Answers`."""
@@ -63,6 +65,13 @@ def known_queries(features: Features, documents: Sequence[GoldDocument]) -> np.n
     """Say, per node and relation, whether the corpus labels it, so that having no answer means "none"."""
     labelled = np.array([[name in document.relations for name in RELATIONS] for document in documents], bool)
     return labelled.reshape(-1, len(RELATIONS))[features.analysis.word_document[features.nodes]]
+
+
+def predicate_words(features: Features, nodes: np.ndarray) -> np.ndarray:
+    """Say which words are one of these predicates, or its auxiliaries, which carry its voice."""
+    heads, found = features.nodes[nodes], np.zeros(len(features.word_rows), bool)
+    found[ranges(heads, predicate_spans(features.analysis, features.compound_start)[1][heads] + 1)] = True
+    return found
 
 
 def gold_predicates(features: Features, documents: Sequence[GoldDocument]) -> np.ndarray:

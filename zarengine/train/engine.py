@@ -17,18 +17,27 @@ from zarengine.schema.errors import ZarError
 from zarengine.train.recipe import Optimiser, Recipe
 
 
-def join_ranks() -> int:
-    """Return this process's rank. Without a launcher it is alone, and listens on loopback only."""
-    loopback = "lo0" if sys.platform == "darwin" else "lo"
-    # DeepSpeed would spend over a minute compiling a shortcut between ranks that share a CPU. Gloo does without.
-    deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+def _keep_to_loopback() -> None:
     if os.environ.get("MASTER_ADDR", "localhost") in ("localhost", "127.0.0.1"):
         for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
-            os.environ.setdefault(name, loopback)
+            os.environ.setdefault(name, "lo0" if sys.platform == "darwin" else "lo")
+
+
+def meet(store: Any, rank: int, ranks: int) -> None:
+    """Join ranks that are all on this machine, through a store that needs no port."""
+    _keep_to_loopback()
+    backend = get_accelerator().communication_backend_name()
+    torch.distributed.init_process_group(backend, store=store, rank=rank, world_size=ranks)
+
+
+def join_ranks() -> int:
+    """Return this process's rank. Without a launcher it is alone, and listens on loopback only."""
+    # DeepSpeed would spend over a minute compiling a shortcut between ranks that share a CPU. Gloo does without.
+    deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+    _keep_to_loopback()
     if "RANK" not in os.environ and not torch.distributed.is_initialized():
         os.environ["LOCAL_RANK"] = "0"
-        backend = get_accelerator().communication_backend_name()
-        torch.distributed.init_process_group(backend, store=torch.distributed.HashStore(), rank=0, world_size=1)
+        meet(torch.distributed.HashStore(), 0, 1)
     deepspeed.init_distributed(auto_mpi_discovery=False, verbose=False)
     if torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))

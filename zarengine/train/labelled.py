@@ -44,10 +44,11 @@ class Labelled:
     def __init__(self, recipe: Recipe, joined: float) -> None:
         data, encoder = recipe.data, recipe.encoder
         train, self.dev = (read_labelled(data.locate(names), cached=True) for names in (data.train, data.dev))
+        held_out = set()
         if not self.dev:
             train, self.dev = _hold_out(train)
+            held_out = {document.text for document in self.dev}
         splitter, self._augmented = load_splitter(encoder.name), list[Augmented]()
-        held_out = {document.text for document in self.dev} - {document.text for document in train}
         for corpus in map(AugmentedCorpus, data.locate(data.augmented)):
             corpus.require_tokenizer(splitter.fingerprint, encoder.name)
             self._augmented += [item for item in corpus if item.document.text not in held_out]

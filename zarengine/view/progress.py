@@ -6,11 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
+from rich.filesize import decimal
+
 _LOG_EVERY = 30  # seconds
 
 
 @contextmanager
-def progress_bar(total: int | None, unit: str, shown: bool = True) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(
+    total: int | None, unit: str, shown: bool = True, in_bytes: bool = False
+) -> Iterator[Callable[[int, int], None]]:
     """Yield a function that is told of more `unit`s done, and of how much of the `total` work they were.
 
     Work that is reported before any unit was done by an earlier run, and does not count towards the speed.
@@ -37,6 +41,8 @@ def progress_bar(total: int | None, unit: str, shown: bool = True) -> Iterator[C
         count, done, now = count + units, done + work, time.monotonic()
         before = before if count else done
         line = f"{count:,} {unit}"
+        if in_bytes and total:
+            line += f", {decimal(done)} of {decimal(total)}"
         if total and done > before:
             left = timedelta(seconds=round((now - started) * max(0, total - done) / (done - before)))
             line += f", {min(done / total, 1):.0%}, {left} left"

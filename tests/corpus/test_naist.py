@@ -1,0 +1,45 @@
+import pytest
+
+from zarengine.corpus.naist import split_of
+from zarengine.evaluate.cohesion import Counts, score_documents
+from zarengine.evaluate.corpora import read_labelled
+from zarengine.schema.relations import referent_target
+from zarengine.text.labels import analyse_gold
+
+
+def test_labels_words_and_voice(naist):
+    (document,) = read_labelled([f"{naist}#dev"])
+    heads = [document.text[phrase.start : phrase.head_end] for phrase in document.phrases]
+    assert (document.id, document.text) == ("950112-0000", "市長は計画案を発表した。\n市長も見直すと思われる。")
+    assert heads == ["市長", "計画", "案", "発表", "市長", "見直す", "思わ"]
+    announce, revise, think = (document.phrases[at] for at in (3, 5, 6))
+    assert (announce.answers["ga"], announce.answers["o"]) == (([0], [0, 4]), ([2], [2]))
+    assert (revise.answers["ga"], revise.voice) == (([4], [4, 0]), "active")
+    assert (think.answers["ga"].labelled, think.voice) == ([referent_target("general")], "passive")
+    analysis = analyse_gold([document])
+    words = [analysis.text[start:end] for start, end in zip(analysis.words.start, analysis.words.end, strict=True)]
+    assert words[:7] == ["市長", "は", "計画", "案", "を", "発表", "した"]
+
+
+def test_the_papers_protocol(naist):
+    (document,) = read_labelled([f"{naist}#test"])
+    far, general = {"case": "ga", "end": 2}, {"case": "ga", "referent": "general"}
+    row = {"predicates": [{"end": end, "arguments": [found]} for end, found in ((5, far), (19, far), (24, general))]}
+    scores = score_documents([document], [row], gold_predicates=True)
+    # 計画 is no predicate, so it is not counted; the far 市長 is right, and counts as the overt one.
+    assert scores.total(kind=["overt"]) == Counts(right=1, predicted=1, gold=3)
+    assert scores.total(kind=["exophora"], voice=["passive"]) == Counts(1, 1, 1)
+    assert scores.total(["bridging"]) == Counts()
+
+
+@pytest.mark.parametrize(
+    ("split", "names"), [("train", "950101 950111 9508ED"), ("dev", "950112 950113 9509ED"), ("test", "950114 9512ED")]
+)
+def test_the_split_by_date(split, names):
+    assert {split_of(f"{name}-0000") for name in names.split()} == {split}
+
+
+def test_the_published_sample(shared):
+    (document,) = read_labelled([str(shared / "data/japanese/naist-format-sample.txt")])
+    assert sum(phrase.is_predicate for phrase in document.phrases) == 5
+    assert sum(len(phrase.answers.keys() - {"head"}) for phrase in document.phrases) == 10

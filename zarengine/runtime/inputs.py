@@ -1,0 +1,34 @@
+"""Finds a job's input files, and keeps its output away from them."""
+
+from collections.abc import Iterable, Sequence
+
+from fsspec import AbstractFileSystem
+
+from zarengine.corpus.files import STDIN, InputFile, find_files, locate, real_path
+from zarengine.corpus.gold import find_gold
+from zarengine.corpus.reader import FORMATS, ReadOptions
+from zarengine.schema.errors import ZarError
+
+
+def find_inputs(locations: Sequence[str], output: str | None, options: ReadOptions) -> tuple[list[InputFile], int]:
+    """Return the files to read, and how many others were passed over."""
+    if options.labels:
+        files, skipped = find_gold(locations), 0
+    else:
+        files, skipped = find_files(locations, None if options.format else FORMATS)
+    if output is not None:
+        _refuse_overlap(output, locations, files)
+    return files, skipped
+
+
+def _refuse_overlap(output: str, locations: Iterable[str], files: Iterable[InputFile]) -> None:
+    """Refuse an output that is an input, holds one, or lies in an input folder."""
+
+    def address(store: AbstractFileSystem, path: str) -> str:
+        return store.unstrip_protocol(real_path(store, path)).rstrip("/") + "/"
+
+    target = address(*locate(output))
+    named = [(location, address(*locate(location))) for location in locations if location != STDIN]
+    for name, source in named + [(file.name, address(file.store, file.path)) for file in files if file.store]:
+        if source.startswith(target) or target.startswith(source):
+            raise ZarError(f"The output {output} overlaps the input {name}. Write somewhere else.")
