@@ -3,13 +3,17 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BUILD := pyproject.toml setup.py $(wildcard csrc/*)
 
-.PHONY: demo test lint
+.PHONY: demo test test-job lint
 
 demo: $(VENV)/.plain
 	$(BIN)/zarengine resolve examples/stories.txt --split paragraphs
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest
+
+# Installs Ray and our wheel into fresh environments, so it needs the package index and a few minutes.
+test-job: $(VENV)/.dev
+	$(BIN)/python -m pytest -m job
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

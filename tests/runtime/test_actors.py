@@ -27,8 +27,13 @@ NODE = {"num_cpus": 1, "object_store_memory": 200 << 20}
 
 @pytest.fixture(scope="module")
 def cluster():
-    with TemporaryDirectory(prefix="zar-", ignore_cleanup_errors=True) as scratch, private_environment(scratch):
-        found = Cluster(initialize_head=True, head_node_args=NODE | {"temp_dir": scratch, "include_dashboard": False})
+    with (
+        TemporaryDirectory(prefix="zar-", ignore_cleanup_errors=True) as scratch,
+        private_environment(scratch),
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("RAY_TMPDIR", scratch)
+        found = Cluster(initialize_head=True, head_node_args=NODE | {"include_dashboard": False})
         found.add_node(**NODE)
         ray.init(found.address, log_to_driver=False)
         yield found

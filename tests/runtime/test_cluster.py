@@ -8,30 +8,56 @@ import pyarrow.parquet as pq
 import pytest
 
 
-@pytest.mark.parametrize("command", ["resolve", "train"])
-def test_a_ray_that_we_start_keeps_to_loopback_and_leaves_the_home_folder_alone(corpus, recipe, tmp_path, command):
-    """It runs in a network namespace of its own, so that nothing could get out even if it tried."""
-    if not all(map(shutil.which, ("strace", "unshare", "ip"))) or subprocess.run(["unshare", "-n", "true"]).returncode:
+@pytest.fixture
+def traced(tmp_path):
+    """Run Python with an empty home folder, and return the addresses that it used and what it left in that folder.
+
+    It gets a network namespace of its own, so that nothing could get out even if it tried.
+    """
+    isolated = ["unshare", "--net", "--pid", "--kill-child", "--mount-proc"]
+    if not all(map(shutil.which, ("strace", "unshare", "ip"))) or subprocess.run([*isolated, "true"]).returncode:
         pytest.skip("needs strace, ip and the right to make a network namespace")
     (home := tmp_path / "home").mkdir()
-    plain = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_", "AWS_", "GLOO_"))}
-    arguments = (
-        [corpus, "-o", tmp_path / "out"]
-        if command == "resolve"
-        else [recipe, f"output={tmp_path / 'out'}", "--workers=2"]
+    ours = ("RAY_", "AWS_", "GLOO_", "NCCL_", "ORT_", "HF_", "XDG_", "CI")
+    plain = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+
+    def call(*arguments, **variables):
+        tracer = [
+            "strace",
+            "-f",
+            "--seccomp-bpf",
+            "-qq",
+            "-e",
+            "connect,bind,sendto,sendmmsg",
+            "-o",
+            tmp_path / "trace",
+        ]
+        line = [*isolated, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *tracer, sys.executable, *arguments]
+        subprocess.run(line, env=plain | {"HOME": str(home), **variables}, check=True, timeout=300)
+        trace = (tmp_path / "trace").read_text(errors="replace")
+        addresses = re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', trace)
+        return {address.removeprefix("::ffff:") for address in addresses} - {"::1"}, list(home.iterdir())
+
+    return call
+
+
+def test_resolving_contacts_nothing_and_stores_nothing(traced):
+    # ONNX Runtime's telemetry, if it is on, makes its first call after some seconds.
+    assert traced("-c", "import time, zarengine; zarengine.load('ja')('本を買った。'); time.sleep(12)") == (set(), [])
+
+
+def test_a_ray_that_we_start_keeps_to_loopback_and_leaves_the_home_folder_alone(traced, corpus, tmp_path):
+    assert traced("-m", "zarengine", "resolve", corpus, "-o", tmp_path / "out", "--address=local") == (
+        {"127.0.0.1"},
+        [],
     )
-    traced = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "connect,bind,sendto,sendmmsg", "-o", tmp_path / "trace"]
-    line = [*traced, sys.executable, "-m", "zarengine", command, *arguments, "--address", "local"]
-    isolated = ["unshare", "--net", "--pid", "--kill-child", "--mount-proc", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    subprocess.run([*isolated, *line], env=plain | {"HOME": str(home), "OMP_NUM_THREADS": "1"}, check=True, timeout=200)
-    addresses = set(
-        re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', (tmp_path / "trace").read_text(errors="replace"))
-    )
-    assert {"127.0.0.1"} <= {address.removeprefix("::ffff:") for address in addresses} <= {"127.0.0.1", "::1"}
-    assert not list(home.iterdir())
-    assert (
-        len(pq.read_table(tmp_path / "out")) == 10 if command == "resolve" else (tmp_path / "out/graph.onnx").exists()
-    )
+    assert len(pq.read_table(tmp_path / "out")) == 10
+
+
+def test_so_does_ray_train(traced, recipe, tmp_path):
+    command = ("-m", "zarengine", "train", recipe, f"output={tmp_path / 'out'}", "--address=local", "--workers=2")
+    assert traced(*command, XDG_CACHE_HOME=str(tmp_path / "cache")) == ({"127.0.0.1"}, [])
+    assert (tmp_path / "out/graph.onnx").exists()
 
 
 def test_a_small_job_never_imports_ray(corpus, tmp_path):

@@ -16,13 +16,13 @@ def s3(monkeypatch):
     monkeypatch.setitem(fsspec.config.conf, "s3", options | {"config_kwargs": {"retries": {"max_attempts": 0}}})
     monkeypatch.setattr(s3fs.S3FileSystem, "retries", 1)
     store = fsspec.filesystem("s3")
-    store.mkdir("bucket")
     yield store, server
     server.stop()
 
 
 def test_input_and_output_on_s3_with_a_store_that_fails_for_a_while(run, s3, corpus, monkeypatch):
     store, _ = s3
+    store.mkdir("bucket")
     for path in corpus.iterdir():
         store.pipe_file(f"bucket/in/{path.name}.gz", gzip.compress(path.read_bytes()))
     fetch = s3fs.S3File._fetch_range

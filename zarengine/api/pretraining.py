@@ -19,7 +19,7 @@ Location = str | os.PathLike[str]
 
 
 def _locations(inputs: Location | Iterable[Location]) -> list[str]:
-    return [os.fspath(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(os.fspath, inputs))
+    return [os.fspath(inputs)] if isinstance(inputs, str | os.PathLike) else [os.fspath(one) for one in inputs]
 
 
 def mine_corpus(

@@ -104,7 +104,7 @@ class AugmentStage:
         ):
             random = np.random.default_rng([self.options.seed, number, zlib.crc32(document.text.encode())])
             words = features.word_rows[None, first:last, :3] - [start - 1, start - 1, 0]
-            seed, draws[start:end] = random.integers(2**32), random.random(end - start)
+            seed, draws[start:end] = int(random.integers(2**32)), random.random(end - start)
             hidden = choose_tokens(
                 words, self.allowed, protected[None, first:last], end - start + 1, self.options.rate, seed
             )

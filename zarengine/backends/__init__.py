@@ -1,9 +1,15 @@
 """Runs a model folder on ONNX Runtime or torch."""
 
+import os
+
 from zarengine.backends.base import Backend
 from zarengine.models.folder import ModelFolder
 from zarengine.runtime.stage import usable_cores
 from zarengine.schema.errors import ZarError, require_extra
+
+# ONNX Runtime reports to Microsoft, and stores a device id, unless this is set before it loads. Its API call for the
+# purpose comes too late.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def open_backend(folder: ModelFolder, backend: str | None, device: str | None, workers: int | None) -> Backend:

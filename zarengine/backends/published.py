@@ -59,7 +59,7 @@ def _decode(
 
 
 def _guess_heads(maker: Queries, predicates: np.ndarray) -> np.ndarray:
-    """These models learn no syntax. So, for kinds: a modifier hangs on the next word, all else on the next predicate."""
+    """These models learn no syntax. For kinds, a modifier hangs on the next word and all else on the next predicate."""
     features, words = maker.features, maker.features.nodes
     context, sentence = features.analysis.words.context, features.analysis.word_sentence[words]
     nodes, heads = np.arange(len(words)), np.flatnonzero(~auxiliaries(maker.last)[words])

@@ -3,6 +3,7 @@
 import logging
 import shlex
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -149,9 +150,12 @@ def batches(bench: Bench) -> Iterator[Figure]:
         drawn = random.integers(len(corpus), size=256 * 64)
         groups = drawn[np.argsort(corpus.lengths[drawn])].reshape(64, 256)
         tokens = sum(int(assemble(group).lengths.sum()) for group in groups)
-        yield Figure(
-            f"{name} batches", "tokens/s", tokens / timed(lambda f=assemble, g=groups: [f(x).lengths for x in g], 3)
-        )  # type: ignore[misc]
+        yield Figure(f"{name} batches", "tokens/s", tokens / timed(partial(_consume, assemble, groups), 3))
+
+
+def _consume(assemble: Any, groups: np.ndarray) -> None:
+    for group in groups:
+        assemble(group)
 
 
 def phrases(bench: Bench) -> Iterator[Figure]:

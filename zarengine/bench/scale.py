@@ -24,7 +24,7 @@ def _folder(bench: Bench, format: str) -> OutputFolder:
 
 
 def _rates(bench: Bench, name: str, stages: list[Stage], texts: list[str], format: str) -> Iterator[Figure]:
-    """Compare actors with each other and with one process. `stages` are two alike, since a started one cannot travel."""
+    """Compare actors with each other and with one process. There are two `stages`: a started one cannot travel."""
     files, size = (
         find_inputs([str(bench.save(texts))], None, ReadOptions())[0],
         sum(len(t.encode()) for t in texts) / 1e6,

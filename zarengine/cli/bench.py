@@ -16,7 +16,8 @@ def bench(
         list[str] | None,
         Argument(
             metavar="[SUITE]...",
-            help="resolve and scorer (the default), interfaces, length, mine, spans, batches, phrases, ray, scale, train.",
+            help="resolve and scorer (the default), interfaces, length, mine, spans, batches, phrases, train, ray, "
+            "scale.",
         ),
     ] = None,
     corpus: Annotated[

@@ -1,4 +1,4 @@
-"""Records from the lines of JSON Lines, CSV, TSV, gold corpora and plain text. A record's number is that of its first line."""
+"""Records from the lines of JSON Lines, CSV, TSV, gold corpora and plain text."""
 
 import csv
 import json
@@ -13,7 +13,7 @@ from zarengine.schema.gold import LABELS
 from zarengine.schema.records import Fields
 
 Parsed = tuple[int, dict[str, Any], str | None, int]
-"""A record's number, fields, problem and size."""
+"""A record's first line number, fields, problem and size."""
 _HEADER_WITHIN = 20  # lines; spreadsheets often have a title above the header
 
 

@@ -1,4 +1,4 @@
-"""Noun phrases: one per bunsetsu that has a noun and no verb, from its first word that is no symbol to its last noun."""
+"""Noun phrases: one per bunsetsu that has a noun and no verb, from its first non-symbol to its last noun."""
 
 from itertools import pairwise
 

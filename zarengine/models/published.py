@@ -31,11 +31,11 @@ class ArgumentSelection(nn.Module):
         super().__init__()
         self.encoder, width = encoder, encoder.get_input_embeddings().embedding_dim
         # Token types are added to the input, so their difference marks as well, also in encoders that have none.
-        types = getattr(encoder.embeddings, "token_type_embeddings", None)
+        types: Any = getattr(encoder.embeddings, "token_type_embeddings", None)
         has_types = types is not None and types.num_embeddings > 1
         self.mark = nn.Parameter(
             (types.weight[1] - types.weight[0]).detach() if has_types else torch.randn(width) * 0.02
-        )  # type: ignore[union-attr]
+        )
         self.scores = nn.Linear(encoder.config.hidden_size, self.cases_per_pass)
         self.exophora = _exophora_head(encoder.config.hidden_size, self.cases_per_pass)
 

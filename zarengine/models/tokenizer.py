@@ -47,7 +47,7 @@ def save_tokenizer(name: str, folder: Path) -> None:
     splitter = load_splitter(name)
     tokenizer, ids = splitter.tokenizer, [getattr(splitter.vocabulary, role) for role in _ROLES]
     names = ("cls_token", "sep_token", "pad_token", "unk_token", "mask_token")
-    tokens = dict(zip(names, map(tokenizer.id_to_token, ids), strict=True))
+    tokens: dict[str, Any] = dict(zip(names, map(tokenizer.id_to_token, ids), strict=True))
     tokenizer.post_processor = processors.BertProcessing((tokens["sep_token"], ids[1]), (tokens["cls_token"], ids[0]))
     PreTrainedTokenizerFast(tokenizer_object=tokenizer, **tokens).save_pretrained(folder)
 

@@ -31,7 +31,7 @@ class Worker:
 
     def __init__(self, stage: Stage, options: ReadOptions) -> None:
         os.environ["TOKENIZERS_PARALLELISM"] = "false"
-        self.stage, self.options, self.started = stage, options, False
+        self.stage, self.reading, self.started = stage, options, False
 
     @ray.method(max_task_retries=_HOPELESS)
     def ready(self) -> None:
@@ -44,7 +44,7 @@ class Worker:
         """Write a shard into the folder and return its `Tally`, or with no folder return its batches."""
         self.ready()
         announce = journal and (lambda origin: ray.get(journal.note.remote(shard.number, origin)))
-        pieces = Processor(self.stage, self.options, False, blamed, announce)([shard])
+        pieces = Processor(self.stage, self.reading, False, blamed, announce)([shard])
         batches = (piece.batch for piece in pieces)
         return folder.write_shard(shard.number, batches) if folder else list(batches)
 
@@ -72,8 +72,9 @@ class Actors:
         resource = "GPU" if stage.needs_gpu else "CPU"
         if not (count := count or int(ray.cluster_resources().get(resource, 0))):
             raise ZarError(f"The Ray cluster has no {resource} now. If it scales up on demand, give --workers.")
-        shared, kind = ray.put(stage), Worker.options(num_gpus=int(stage.needs_gpu))  # type: ignore[attr-defined]
-        self.workers = [kind.remote(shared, options) for _ in range(min(count, most))]
+        self._stage = ray.put(stage)  # a restarted actor needs it again, so the reference must live on
+        kind = Worker.options(num_gpus=int(stage.needs_gpu))  # type: ignore[attr-defined]
+        self.workers = [kind.remote(self._stage, options) for _ in range(min(count, most))]
         self._journal: Any = None
         self._deaths: defaultdict[int, Counter[str | None]] = defaultdict(Counter)
 

@@ -42,8 +42,8 @@ def private_environment(scratch: str) -> Iterator[dict[str, str]]:
 def connected(address: str, cores: int | None = None, logs: bool = False) -> Iterator[Any]:
     """Yield the `ray` module, connected. `local` starts a private Ray with so many cores, and stops it afterwards."""
     require_extra("ray", "Running on Ray")
-    if (ray := sys.modules.get("ray")) is not None and ray.is_initialized():
-        yield ray
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        yield sys.modules["ray"]
         return
     quiet = {"logging_level": logging.ERROR, "log_to_driver": logs}
     with TemporaryDirectory(prefix="zar-", ignore_cleanup_errors=True) as scratch:

@@ -24,7 +24,7 @@ class MappedFolder:
         self.folder, paths, command = folder, sorted(Path(folder).glob("part-*.arrow")), f"`zarengine {stage}`"
         if stage_of(folder) == stage and not json.loads(Path(folder, MANIFEST).read_bytes())["complete"]:
             raise ZarError(f"{command} did not finish {folder}. Run the same command again.")
-        batches, described = [], set()
+        batches, described = list[pa.RecordBatch](), set()
         for path in paths:
             try:
                 reader = pa.ipc.open_file(pa.memory_map(str(path)))

@@ -26,7 +26,7 @@ def _offsets(text: str, span: Row) -> tuple[int, int]:
 
 
 def document_from_row(row: Row) -> GoldDocument:
-    """Return a row's labels. A list that is null or absent is not labelled. Raise ValueError for a wrong span or name."""
+    """Return a row's labels. A null or absent list is not labelled. Raise ValueError for a wrong span or name."""
     text, predicates = row["text"], row.get("predicates") or []
     analysis = analyse([text], lemmas=False)
     _, last = predicate_spans(analysis, compound_starts(analysis))

@@ -72,7 +72,7 @@ class Splitter:
     @property
     def size(self) -> int:
         """The number of ids."""
-        return self.tokenizer.token_to_id(self._pieces[-1]) + 1
+        return (self.tokenizer.token_to_id(self._pieces[-1]) or 0) + 1
 
     @cached_property
     def fingerprint(self) -> str:

@@ -21,6 +21,7 @@ def write_card(
     table += [[kind, *(f"{row[name]:.1f}" for name in names)] for kind, row in figures.items()]
     source = Path(encoder.name).name if Path(encoder.name).is_dir() else encoder.name
     layers = f"the first {encoder.layers} layers of " if encoder.layers else ""
+    protocol = "with gold predicates" if hinted else "from raw text"
     lines = [
         "# A zarengine model for Japanese",
         "",
@@ -30,7 +31,7 @@ def write_card(
         "",
         "## F1 on dev",
         "",
-        f"On {_names(data.dev) or 'held-out training documents'}, {'with gold predicates' if hinted else 'from raw text'}.",
+        f"On {_names(data.dev) or 'held-out training documents'}, {protocol}.",
         f"The same documents chose the weights, calibrated the scores and gave the thresholds: {thresholds[0]} for",
         f"arguments, {thresholds[BRIDGING]} for bridging and {thresholds[COREFERENCE]} for coreference.",
         "",

@@ -38,18 +38,23 @@ def _keys(sentences: Iterable[str]) -> set[str]:
     return {sentence for sentence in bare if len(sentence) >= _DISTINCTIVE}
 
 
-def find_passages(locations: Sequence[str], settings: Distil, held_out: Iterable[str]) -> Iterator[str]:
-    """Yield runs of sentences from the start of each raw document that shares no sentence with the held-out texts."""
+def unseen_documents(locations: Sequence[str], held_out: Iterable[str]) -> Iterator[list[str]]:
+    """Yield the sentences of each raw document that shares none with the held-out texts."""
     forbidden = _keys(sentence for text in held_out for sentence in _sentences(text))
     parts = [Part(file, 0) for file in find_files(locations, FORMATS)[0]]
     for records in read_batches(parts, ReadOptions(), check=True):
-        for text in records["text"].drop_null().to_pylist():
-            sentences = _sentences(text)
+        for sentences in map(_sentences, records["text"].drop_null().to_pylist()):
             if forbidden.isdisjoint(_keys(sentences)):
-                number = np.cumsum([len(sentence) for sentence in sentences]) // settings.passage
-                for first, end in pairwise(np.searchsorted(number, range(settings.passages + 1)).tolist()):
-                    if first < end:
-                        yield "\n".join(sentences[first:end])
+                yield sentences
+
+
+def find_passages(locations: Sequence[str], settings: Distil, held_out: Iterable[str]) -> Iterator[str]:
+    """Yield runs of sentences from the start of each unseen document."""
+    for sentences in unseen_documents(locations, held_out):
+        number = np.cumsum([len(sentence) for sentence in sentences]) // settings.passage
+        for first, end in pairwise(np.searchsorted(number, range(settings.passages + 1)).tolist()):
+            if first < end:
+                yield "\n".join(sentences[first:end])
 
 
 def _whole_windows(featuriser: Featuriser, passages: Sequence[str]) -> dict[int, Window]:

@@ -68,7 +68,8 @@ class Finetuning(Task):
 
     def validate(self) -> dict[str, float]:
         """Return F1 on dev. The score is zero F1."""
-        figures = f1_figures(run := self._on_dev(), *self._tuned(run))
+        run = self._on_dev()
+        figures = f1_figures(run, *self._tuned(run))
         return {"score": figures["zero"], **figures}
 
     def export(self, folder: Path) -> None:
