@@ -14,7 +14,7 @@ from pathlib import Path
 
 from zarengine.evaluate.corpora import read_labelled
 from zarengine.train.distil import unseen_documents
-from zarengine.train.recipe import load_recipe
+from zarengine.train.loading import load_recipe
 
 ENCODER = load_recipe("small-fused").encoder.name
 MASKED_LM = "FacebookAI/xlm-roberta-base"  # it has the encoder's vocabulary

@@ -17,7 +17,7 @@ def test_text_phrases_and_answers(gold_file):
 
 def test_a_folder_of_files_as_windows_saves_them_and_the_cache_give_the_same(gold_file, tmp_path):
     for number, block in enumerate(gold_file.read_text("utf-8").split("\n\n")):
-        (tmp_path / f"{number:02}.knp").write_text(block + "\n", "utf-8-sig", newline="\r\n")
+        (tmp_path / f"{number:02}.knp").write_text(block.replace("\n", " \n") + "\n", "utf-8-sig", newline="\r\n")
     expected = read_labelled([str(gold_file)])
     assert read_labelled([str(tmp_path)]) == expected
     assert [read_labelled([str(gold_file)], cached=True) for _ in range(2)] == [expected, expected]

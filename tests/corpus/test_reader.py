@@ -43,6 +43,7 @@ def read(tmp_path, monkeypatch):
         ("a.json", JSONL, "utf-8"),
         ("a.json", json.dumps(list(map(json.loads, JSONL.splitlines())), indent=2), "utf-8"),
         ("a.csv", CSV, "utf-8"),
+        ("a.csv", CSV.replace("id,", "id, ").replace("1,", "1, ").replace("2,", "2, "), "utf-8"),
         ("a.csv", CSV.encode("cp932"), "cp932"),
         ("a.csv", CSV.encode("utf-16"), "utf-16"),
         ("a.csv", "\ufeff一覧,\n,\n" + CSV.replace("id,text", "ID, Text ,") + ",,\n", "utf-8"),

@@ -12,7 +12,8 @@ from zarengine.backends.torch import load_model
 from zarengine.evaluate.corpora import read_labelled
 from zarengine.models.folder import CARD, CONFIG, GRAPH, TOKENIZER, WEIGHTS, open_model
 from zarengine.train.distil import find_passages
-from zarengine.train.recipe import Distil, load_recipe
+from zarengine.train.loading import load_recipe
+from zarengine.train.recipe import Distil
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import transformers
 import zarengine
 from zarengine.models.selection import Selection
 from zarengine.train.fused import FusedTask
-from zarengine.train.recipe import load_recipe
+from zarengine.train.loading import load_recipe
 from zarengine.train.task import find_task
 
 NOUNS = ["姉", "兄", "先生", "店員", "祖父", "友人", "本", "皿", "切符", "荷物", "駅", "色"]

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from zarengine.api.document import Document
 from zarengine.corpus.batching import batched
-from zarengine.corpus.reader import split_table
+from zarengine.corpus.tables import split_table
 from zarengine.resolve.stage import ResolveOptions, ResolveStage
 from zarengine.runtime.stage import overlapped
 from zarengine.schema.records import Fields, Record, batch_from_records, output_names

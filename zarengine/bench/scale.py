@@ -14,6 +14,7 @@ from zarengine.runtime.cluster import LOCAL, connected
 from zarengine.runtime.folder import OutputFolder
 from zarengine.runtime.inputs import find_inputs
 from zarengine.runtime.job import Job
+from zarengine.runtime.plans import plan_folder
 from zarengine.runtime.stage import Stage
 
 _FILES = 100_000
@@ -41,7 +42,7 @@ def _rates(bench: Bench, name: str, stages: list[Stage], texts: list[str], forma
             with closing(Actors(stages[1], ReadOptions(), count, count)) as workers:
                 ray.get([worker.ready.remote() for worker in workers.workers])
                 folder, started = _folder(bench, format), time.perf_counter()
-                shards = folder.plan(files, ReadOptions(), {})
+                shards = plan_folder(folder, files, ReadOptions(), {})
                 list(workers.write(shards, folder))
                 folder.close(shards, {}, folder.finished())
                 rates[count] = size / (time.perf_counter() - started)
@@ -71,5 +72,7 @@ def planning(bench: Bench) -> Iterator[Figure]:
             (folder := inputs / str(number)).mkdir(parents=True)
         (folder / f"{number}.txt").write_text("本")
     output = _folder(bench, "parquet")
-    seconds = timed(lambda: output.plan(find_inputs([str(inputs)], output.path, ReadOptions())[0], ReadOptions(), {}))
+    seconds = timed(
+        lambda: plan_folder(output, find_inputs([str(inputs)], output.path, ReadOptions())[0], ReadOptions(), {})
+    )
     yield Figure(f"planning {_FILES:,} files", "s", seconds)

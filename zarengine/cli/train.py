@@ -21,7 +21,7 @@ def train(
     deepspeed --module zarengine.train ja data.root=corpora output=runs/ja
     """
     require_extra("train", "Training")
-    from zarengine.train.recipe import check_recipe, load_recipe
+    from zarengine.train.loading import check_recipe, load_recipe
 
     check_recipe(loaded := load_recipe(recipe, overrides or []))
     if address := address or job_address():

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, islice
@@ -50,13 +51,13 @@ def _load(text: str, encoding: str) -> tuple[Any, str | None]:
     try:
         return json.loads(text, strict=False), problem
     except (ValueError, RecursionError) as error:
-        return None, problem or f"Malformed JSON ({error}). Write one JSON object a line."
+        return None, problem or f"Malformed JSON ({error}). Write one object a line, or name the file .json."
 
 
 def _from_json(number: int, value: Any, problem: str | None, size: int) -> Parsed:
     if isinstance(value, dict):
         return number, value, problem, size
-    return number, {}, problem or 'Not a JSON object. Write each record as {"text": "…"}.', 0
+    return number, {}, problem or 'Not a JSON object. Write each record as {"text": "…"}; name an array .json.', 0
 
 
 def parse_text(lines: Iterable[Line], encoding: str, field: str, split: str | None) -> Iterator[Parsed]:
@@ -92,7 +93,8 @@ def parse_gold(lines: Iterable[Line], encoding: str, name: str, labels: bool) ->
     for number, fields, problem, size in parse_text(chain(head, lines), encoding, "text", split):
         try:
             if not problem:
-                document = parse_naist(fields["text"].split("\n"), name) if is_naist else parse_knp(fields["text"])
+                block = [line.rstrip(" ") for line in re.split("\r\n?|\n", fields["text"])]
+                document = parse_naist(block, name) if is_naist else parse_knp("\n".join(block))
                 fields = {"id": document.id, "text": document.text} | ({LABELS: vars(document)} if labels else {})
                 size = len(document.text)
         except ValueError as error:
@@ -110,12 +112,14 @@ def parse_table(lines: Iterable[Line], encoding: str, fields: Fields, delimiter:
         (
             (at, mark)
             for at, mark in candidates
-            if fields.find(next(csv.reader([head[at].text[:LONGEST]], delimiter=mark), []))[2]
+            if fields.find(next(csv.reader([head[at].text[:LONGEST]], delimiter=mark, skipinitialspace=True), []))[2]
         ),
         (0, delimiter),
     )
     header: list[str] | None = None
-    for number, cells, source in _rows(chain(head[start:], lines), delimiter):
+    # Where the header is typed as `id, text`, a space after the delimiter is no part of a cell.
+    spaced = bool(head) and f"{delimiter} " in head[start].text
+    for number, cells, source in _rows(chain(head[start:], lines), delimiter, spaced):
         problem = problem_in(source, encoding)
         if cells is None:
             yield number, {}, problem or "Malformed quotes. Close the cell's quote, and double those inside it.", 0
@@ -149,7 +153,7 @@ def _column_names(cells: list[str]) -> list[str]:
     return names
 
 
-def _rows(lines: Iterator[Line], delimiter: str) -> Iterator[tuple[int, list[str] | None, str]]:
+def _rows(lines: Iterator[Line], delimiter: str, spaced: bool) -> Iterator[tuple[int, list[str] | None, str]]:
     """Yield each row's number, cells and source. A broken quote costs one line, not all that it swallowed."""
     waiting: deque[Line] = deque()
     taken: list[Line] = []
@@ -161,7 +165,7 @@ def _rows(lines: Iterator[Line], delimiter: str) -> Iterator[tuple[int, list[str
 
     while True:
         try:
-            for cells in csv.reader(feed(), delimiter=delimiter, strict=True):
+            for cells in csv.reader(feed(), delimiter=delimiter, skipinitialspace=spaced, strict=True):
                 yield taken[0].number, cells, "".join(line.text for line in taken)
                 taken.clear()
             return

@@ -19,7 +19,7 @@ def parse_knp(block: str) -> GoldDocument:
     """Return one document. Raise ValueError if it is not in KNP format."""
     logging.getLogger("rhoknp").setLevel(logging.ERROR)
     try:
-        document = Document.from_knp(block.replace("\r\n", "\n") + "\n")
+        document = Document.from_knp(block + "\n")
         if not document.base_phrases:
             raise ValueError("it has no base phrases")
         # rhoknp keeps entities in process-wide state, which the next parse resets: convert at once.

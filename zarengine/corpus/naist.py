@@ -52,7 +52,7 @@ def parse_naist(lines: Iterable[str], name: str) -> GoldDocument:
     """Return one document. Raise ValueError if it is not in the format."""
     units: list[_Unit] = []
     pieces, words, offset, sentence, place, before = [], [], 0, 0, None, ""
-    for line in (line.rstrip("\r\n") for line in lines):
+    for line in lines:
         if line == "EOS":
             pieces.append("\n")
             offset, sentence, place = offset + 1, sentence + 1, None

@@ -12,8 +12,9 @@ from zarengine.corpus import formats
 from zarengine.corpus.batching import batched
 from zarengine.corpus.files import InputFile
 from zarengine.corpus.lines import LONGEST, Line, invalid_bytes, read_lines
+from zarengine.corpus.tables import read_parquet
 from zarengine.schema.errors import ZarError
-from zarengine.schema.records import Fields, Record, batch_from_arrow, batch_from_records
+from zarengine.schema.records import Fields, Record, batch_from_records
 
 FORMATS = {
     ".jsonl": "jsonl",
@@ -105,7 +106,7 @@ def _read_part(part: Part, options: ReadOptions, advance: Advance, check: bool) 
         try:
             stream = file.decompress(raw)
             if options.format_of(file) == "parquet":
-                items = _read_parquet(stream, part, options.fields, check)
+                items = read_parquet(stream, file, part.first, part.end, options.fields, check)
             else:
                 items = _read_text(stream, part, options)  # type: ignore[assignment]
                 items = _checked(items, options.fields, file.name) if check else items  # type: ignore[arg-type, assignment]
@@ -168,40 +169,3 @@ def _checked(items: Iterator[tuple[int, Record]], fields: Fields, source: str) -
     if names:
         fields.require(names, source)
     yield from chain(held, items)
-
-
-def _read_parquet(stream: IO[bytes], part: Part, fields: Fields, check: bool) -> Iterator[tuple[int, pa.RecordBatch]]:
-    from pyarrow.parquet import ParquetFile
-
-    if not stream.seekable():
-        raise ZarError("Parquet cannot be read from a pipe. Give the file's name.")
-    file = ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-    if check:
-        fields.require(file.schema_arrow.names, part.file.name)
-    partitions = {key: value for key, value in part.file.partitions.items() if key not in file.schema_arrow.names}
-    number, end = 1, part.end or file.metadata.num_rows + 1
-    for group in range(file.num_row_groups):
-        described = file.metadata.row_group(group)
-        if number + described.num_rows <= part.first:
-            number += described.num_rows
-            continue
-        # About a megabyte at a time, however long the documents are.
-        rows = max(1, min(1024, described.num_rows * 2**20 // max(1, described.total_byte_size)))
-        for batch in file.iter_batches(rows, [group], use_threads=False):
-            start, number = max(number, part.first), number + len(batch)
-            if start >= end:
-                return
-            if start < number:
-                batch = batch.slice(start - number + len(batch), min(number, end) - start)
-                for key, value in partitions.items():
-                    batch = batch.append_column(key, pa.repeat(value, len(batch)))
-                for records in split_table(batch, part.file.name, start, fields):
-                    yield (start := start + len(records)), records
-
-
-def split_table(batch: pa.RecordBatch, source: str, first: int, fields: Fields) -> Iterator[pa.RecordBatch]:
-    """Yield a user's Arrow batch, whose first row has the number `first`, as batches of records."""
-    step = max(1, min(len(batch), 1024, len(batch) * 2**17 // max(1, batch.nbytes)))
-    for at in range(0, len(batch) or 1, step):
-        piece = batch.slice(at, step)
-        yield batch_from_arrow(piece, [f"{source}:{first + at + row}" for row in range(len(piece))], fields)

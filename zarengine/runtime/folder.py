@@ -12,22 +12,18 @@ can repeat each other's work but cannot spoil it.
 
 import base64
 import json
-import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 from fsspec import AbstractFileSystem
-from fsspec.implementations.local import LocalFileSystem
 
 from zarengine.corpus.columns import common_schema, conform, fitting_schema
-from zarengine.corpus.files import InputFile
-from zarengine.corpus.reader import Part, ReadOptions
 from zarengine.corpus.writers import atomic, write_batches, write_typed
-from zarengine.runtime.shards import Shard, plan_shards
+from zarengine.runtime.shards import Shard
 from zarengine.runtime.stage import Tally
 from zarengine.schema.errors import ZarError
 
@@ -56,28 +52,12 @@ class OutputFolder:
         """Return where a finished shard is."""
         return f"{self.path}/part-{number:06}.{self.format}"
 
-    def plan(self, files: Sequence[InputFile], options: ReadOptions, settings: dict[str, Any]) -> list[Shard]:
-        """Return all shards: those planned before, and new ones for added files. Refuse to mix different runs."""
-        settings = json.loads(json.dumps(settings | {"reading": asdict(options), "format": self.format}))
-        names = self._listing()
-        if names and "_plans" not in names:
+    def claim(self) -> None:
+        """Make the folder ours, unless it is someone else's."""
+        if (names := self._listing()) and "_plans" not in names:
             raise ZarError(f"{self.path} is not empty and zarengine did not write it. Give a new or empty folder.")
         for name in _OWN:
             self.store.makedirs(f"{self.path}/{name}", exist_ok=True)
-        by_url, shards, generation = {file.url: file for file in files}, list[Shard](), 0
-        while True:
-            path = f"{self.path}/_plans/{generation}.json"
-            if not self.store.exists(path):
-                planned = {part.file.url for shard in shards for part in shard.parts}
-                if not (added := [file for file in files if file.url not in planned]):
-                    return shards
-                described = [[_describe(part) for part in shard.parts] for shard in plan_shards(added, options)]
-                self._create(path, {"format_version": FORMAT_VERSION, "settings": settings, "shards": described})
-            stored = json.loads(self.store.cat_file(path))
-            self._check(stored, settings)
-            for parts in stored["shards"]:
-                shards.append(Shard(len(shards), [self._revive(by_url, **part) for part in parts]))
-            generation += 1
 
     def finished(self) -> dict[int, Note]:
         """Return the notes of the shards that are there, and are the ones that their notes describe."""
@@ -137,7 +117,7 @@ class OutputFolder:
         }
         manifest = {"format_version": FORMAT_VERSION, "complete": total is not None, "settings": settings}
         manifest |= {"format": self.format, "shards": len(shards), **(vars(total) if total else {}), "inputs": inputs}
-        self._put(f"{self.path}/{MANIFEST}", manifest)
+        self.put(f"{self.path}/{MANIFEST}", manifest)
 
     def _listing(self) -> dict[str, int]:
         """Return the names in the folder, with their sizes."""
@@ -150,53 +130,9 @@ class OutputFolder:
 
     def _note(self, number: int, note: Note, size: int) -> None:
         encoded = note.schema and base64.b64encode(note.schema.serialize()).decode()
-        self._put(f"{self.path}/_tallies/{number}.json", vars(note.tally) | {"schema": encoded, "bytes": size})
+        self.put(f"{self.path}/_tallies/{number}.json", vars(note.tally) | {"schema": encoded, "bytes": size})
 
-    def _put(self, path: str, value: Any) -> None:
+    def put(self, path: str, value: Any) -> None:
+        """Write a JSON file, atomically."""
         with atomic(self.store, path, f"{self.path}/_partial") as stream:
             stream.write(json.dumps(value).encode())
-
-    def _create(self, path: str, value: Any) -> None:
-        """Write a file whole, unless another run has just written it."""
-        try:
-            if isinstance(self.store, LocalFileSystem):
-                draft = f"{self.path}/_partial/plan.{os.urandom(6).hex()}"
-                self._put(draft, value)
-                try:
-                    os.link(draft, path)
-                except PermissionError:  # a file system with no hard links
-                    self._put(path, value)
-                finally:
-                    os.unlink(draft)
-            else:
-                self.store.pipe_file(path, json.dumps(value).encode(), mode="create")
-        except FileExistsError:
-            pass
-
-    def _check(self, stored: dict[str, Any], settings: dict[str, Any]) -> None:
-        if stored["format_version"] != FORMAT_VERSION:
-            raise ZarError(f"{self.path} was written by a later release. Upgrade zarengine, or give another folder.")
-        before, now = (_flatten(found) for found in (stored["settings"], settings))
-        for name in before | now:
-            if before.get(name) != now.get(name):
-                change = f"another {name} ({str(before.get(name))[:40]}, not {str(now.get(name))[:40]})"
-                raise ZarError(f"{self.path} was written with {change}. Use the same again, or give another folder.")
-
-    def _revive(self, files: dict[str, InputFile], url: str, version: list[Any], **place: Any) -> Part:
-        if (file := files.get(url)) is None:
-            raise ZarError(f"{self.path} holds results for {url}, which is no input now. Name it, or another folder.")
-        if version != [file.size, file.version]:
-            raise ZarError(f"{file.name} has changed since {self.path} was written. Give another folder.")
-        return Part(file, **place)
-
-
-def _describe(part: Part) -> dict[str, Any]:
-    place = {"size": part.size, "first": part.first, "end": part.end, "offset": part.offset}
-    return {"url": part.file.url, "version": [part.file.size, part.file.version], **place}
-
-
-def _flatten(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name, value in settings.items():
-        flat |= _flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
-    return flat

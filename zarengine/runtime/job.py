@@ -14,6 +14,7 @@ from zarengine.corpus.reader import Part, ReadOptions, read_batches
 from zarengine.corpus.writers import atomic, write_batches
 from zarengine.runtime.cluster import LOCAL, connected, job_address
 from zarengine.runtime.folder import OutputFolder
+from zarengine.runtime.plans import plan_folder
 from zarengine.runtime.processing import Piece, Processor
 from zarengine.runtime.shards import Shard, plan_shards
 from zarengine.runtime.stage import Stage, Tally, usable_cores
@@ -79,7 +80,7 @@ class Job:
             # A wrong field name must not get into the folder's plan.
             next(read_batches([Part(self.files[0], 0)], self.options, check=True), None)
         settings = self.stage.settings()
-        shards = folder.plan(self.files, self.options, settings)
+        shards = plan_folder(folder, self.files, self.options, settings)
         finished = {n: note for n, note in folder.finished().items() if not (retry_errors and note.tally.rejected)}
         self.resumed = sum(note.tally.records for note in finished.values())
         self.progress(0, sum(shard.size for shard in shards if shard.number in finished))

@@ -21,7 +21,8 @@ from zarengine.train.distil import find_passages, teach
 from zarengine.train.engine import uses_bf16
 from zarengine.train.examples import CERTAIN, Example, collate, make_targets
 from zarengine.train.finetuning import Finetuning
-from zarengine.train.recipe import Recipe, is_recipe, load_recipe
+from zarengine.train.loading import is_recipe, load_recipe
+from zarengine.train.recipe import Recipe
 from zarengine.train.run import run_recipe
 
 _LABELLED_SHARE = 0.25

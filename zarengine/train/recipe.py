@@ -1,20 +1,14 @@
-"""Recipes: typed TOML files that say what to train, on what and how."""
+"""The keys of a recipe: what to train, on what and how."""
 
 import os
-import tomllib
-from collections.abc import Sequence
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
-from zarengine.corpus.gold import find_gold
-from zarengine.corpus.results import RESULT_ENDINGS
 from zarengine.kernels.scorer import ALIGNMENT
-from zarengine.schema.errors import ZarError
 
-_PACKAGED = Path(__file__).parent / "recipes"
+PACKAGED = Path(__file__).parent / "recipes"
 Share = Annotated[float, Field(ge=0, lt=1)]
 Width = Annotated[int, Field(gt=0, multiple_of=ALIGNMENT)]
 
@@ -41,7 +35,7 @@ class Data(Section):
 
     def locate(self, names: list[str]) -> list[str]:
         """Return where corpora are."""
-        root = self.root.replace("{recipes}", str(_PACKAGED))
+        root = self.root.replace("{recipes}", str(PACKAGED))
         return [name if "://" in name else os.path.join(root, os.path.expanduser(name)) for name in names]
 
 
@@ -150,76 +144,3 @@ class Recipe(Section):
     pzero: Pzero = Pzero()
     optimiser: Optimiser = Optimiser()
     deepspeed: DeepSpeed = DeepSpeed()
-
-
-def is_recipe(name: str) -> bool:
-    """Say whether a name is a recipe's and not a model's."""
-    return name.endswith(".toml") or (_PACKAGED / f"{name}.toml").is_file()
-
-
-def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
-    """Read a TOML file or a packaged recipe, and apply `key=value` overrides. `key=none` removes a key or a table."""
-    packaged = {path.stem: path for path in sorted(_PACKAGED.glob("*.toml"))}
-    path = packaged.get(name, Path(name))
-    if not path.is_file():
-        raise ZarError(f"There is no recipe {name}. Give a TOML file or one of: {', '.join(packaged)}.")
-    try:
-        fields = tomllib.loads(path.read_text("utf-8-sig"))
-    except ValueError as error:
-        raise ZarError(f"{name} is not TOML in UTF-8: {error}. Correct the file.") from error
-    for override in overrides:
-        _apply(fields, override)
-    try:
-        return Recipe(**fields)
-    except ValidationError as error:
-        raise ZarError(_explain(error)) from error
-
-
-def check_recipe(recipe: Recipe) -> None:
-    """Refuse at once what would fail later."""
-    if recipe.encoder.context > recipe.encoder.window // 2:
-        raise ZarError("Recipe key encoder.context is over half of encoder.window. Lower it.")
-    if recipe.distil and recipe.task != "fused":
-        raise ZarError(f"Only the fused task can be distilled. Add distil=none to train {recipe.task}.")
-    if ":" not in recipe.task:
-        if not recipe.data.train + recipe.data.augmented:
-            raise ZarError("There is nothing to train on. Name a corpus with data.train=PATH.")
-        if recipe.task not in ("pzero", "cloze"):
-            find_gold(recipe.data.locate(recipe.data.train + recipe.data.dev), RESULT_ENDINGS)
-
-
-def _apply(fields: dict[str, Any], override: str) -> None:
-    key, equals, text = override.partition("=")
-    *sections, last = key.split(".")
-    for section in sections:
-        fields = fields.setdefault(section, {}) if isinstance(fields, dict) else fields
-    if not equals or not isinstance(fields, dict):
-        raise ZarError(f"Cannot read {override!r}. Write key=value, such as optimiser.epochs=3.")
-    # Pydantic reads numbers and booleans from strings, so only lists need TOML's syntax.
-    try:
-        fields[last] = tomllib.loads(f"list = {text}")["list"] if text.startswith("[") else text
-    except ValueError as error:
-        raise ZarError(f'Cannot read the list in {override!r}. Quote its items: \'{key}=["a", "b"]\'.') from error
-    if text == "none":
-        del fields[last]
-    elif key in ("data.train", "data.dev", "data.augmented", "distil.corpus", "distil.held_out") and isinstance(
-        fields[last], str
-    ):
-        fields[last] = [text]
-
-
-def _keys(section: type[BaseModel], prefix: str = "") -> list[str]:
-    keys = []
-    for name, field in section.model_fields.items():
-        inner = (get_args(field.annotation) or [field.annotation])[0]
-        is_section = isinstance(inner, type) and issubclass(inner, Section)
-        keys += [prefix + name, *(_keys(inner, f"{prefix}{name}.") if is_section else [])]  # type: ignore[arg-type]
-    return keys
-
-
-def _explain(error: ValidationError) -> str:
-    problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-    key = ".".join(map(str, problem["loc"]))
-    if problem["type"] == "extra_forbidden":
-        return f"Unknown recipe key {key}. Did you mean {get_close_matches(key, _keys(Recipe), 1, 0)[0]}?"
-    return f"Recipe key {key}: {problem['msg'].lower()}. Correct it in the recipe, or with {key}=VALUE."
