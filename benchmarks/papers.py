@@ -77,7 +77,7 @@ class Experiment:
 
     def score(self, models: list[Path], against: list[Path]) -> str:
         """Return table cells: zero F1 on test with gold predicates, its interval, and the gain over a control."""
-        if not (record := self.work / f"{models[0].name}.json").exists():
+        if not (record := self.work / f"{models[0].name}-{len(models)}.json").exists():
             systems = [f"--model={model}" for model in models] + [f"--against={model}" for model in against]
             command = [
                 "evaluate",
@@ -108,7 +108,11 @@ def pretraining_table(experiment: Experiment) -> None:
 
 
 def augmentation_table(experiment: Experiment, seeds: int) -> None:
-    """Konno et al. 2020, on the fused model. Every arm takes the same number of updates."""
+    """Konno et al. 2020, on AS, with the same number of updates in every arm.
+
+    MASKING spares only the target predicate, as in the paper. Contextual copies are made once per document, and so
+    spare all its predicates.
+    """
     print("\n| Augmentation | Zero F1 | 95% interval | Against none | Minutes, all seeds |\n|---|---|---|---|---|")
     options = ("--method", "contextual", "--encoder", MASKED_LM, "--rate", RATE, "--copies", 2)
     filled = experiment.step("filled", "augment", experiment.part("train", DOCUMENTS * experiment.scale / 2), *options)
@@ -117,10 +121,7 @@ def augmentation_table(experiment: Experiment, seeds: int) -> None:
     control: list[Path] = []
     for name, changes in arms.items():
         stem = name.replace(" ", "-")
-        models = [
-            experiment.finetune(f"{stem}-{seed}", "fused", f"seed={seed}", "data.joined=0", *changes)
-            for seed in range(seeds)
-        ]
+        models = [experiment.finetune(f"{stem}-{seed}", "as", f"seed={seed}", *changes) for seed in range(seeds)]
         cost = experiment.minutes(*models, *([filled] if name == "contextual" else []))
         print(f"| {name} | {experiment.score(models, control)} | {cost} |", flush=True)
         control = control or models
@@ -131,8 +132,8 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--scale", type=float, default=1)
-    parser.add_argument("--seeds", type=int, default=3, help="for the augmentation table")
+    parser.add_argument("--seeds", type=int, default=1, help="for the augmentation table")
     given = parser.parse_args()
-    chosen = Experiment(given.data.resolve(), given.work.resolve(), given.scale)
+    chosen = Experiment(given.data.resolve(), given.work.resolve() / f"scale-{given.scale:g}", given.scale)
     pretraining_table(chosen)
     augmentation_table(chosen, given.seeds)

@@ -146,6 +146,16 @@ def test_a_resolver_can_be_pickled(stories):
     assert pickle.loads(pickle.dumps(original))(stories[0]) == original(stories[0])
 
 
+def test_a_used_resolver_works_after_a_fork():
+    script = """
+import os, sys, zarengine
+resolver, text = zarengine.load(workers=2), "姉は切符を買った。" * 500
+expected = resolver(text)
+sys.exit(os.wait()[1] > 0 if os.fork() else resolver(text) != expected)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
+
+
 def test_resolving_imports_no_heavy_package():
     script = "import sys, zarengine; zarengine.load('ja')('本を買った。'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()

@@ -101,6 +101,12 @@ def test_an_interrupted_run_leaves_nothing_that_looks_finished(jsonl, stories, t
     assert [path.suffix for path in out.iterdir()] == [".partial"] * (stop == signal.SIGKILL)
 
 
+def test_redirecting_into_an_input_folder_is_refused(jsonl, tmp_path):
+    jsonl([{"text": "本"}])
+    with (tmp_path / "results.jsonl").open("w") as results:
+        assert b"overlaps" in subprocess.run([*COMMAND, tmp_path], stdout=results, stderr=subprocess.PIPE).stderr
+
+
 def test_a_closed_pipe_ends_the_run_quietly(jsonl, stories):
     source = jsonl([{"text": text} for text in stories * 2000])
     with subprocess.Popen([*COMMAND, source], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:

@@ -3,8 +3,10 @@ import pytest
 from zarengine.corpus.naist import split_of
 from zarengine.evaluate.cohesion import Counts, score_documents
 from zarengine.evaluate.corpora import read_labelled
+from zarengine.models.folder import open_model
+from zarengine.schema.gold import GoldDocument
 from zarengine.schema.relations import referent_target
-from zarengine.text.labels import analyse_gold
+from zarengine.text.labels import analyse_gold, featurise_gold, gold_predicates
 
 
 def test_labels_words_and_voice(naist):
@@ -19,6 +21,11 @@ def test_labels_words_and_voice(naist):
     analysis = analyse_gold([document])
     words = [analysis.text[start:end] for start, end in zip(analysis.words.start, analysis.words.end, strict=True)]
     assert words[:7] == ["市長", "は", "計画", "案", "を", "発表", "した"]
+
+
+def test_a_given_word_with_an_ending_is_still_a_content_word():
+    document = GoldDocument("a", "本を 迎えた。", [], words=[[0, 1], [1, 2], [2, 3], [3, 6], [6, 7]])
+    assert featurise_gold(open_model("ja").featuriser, [document]).nodes.tolist() == [0, 2]
 
 
 def test_the_papers_protocol(naist):
@@ -41,5 +48,6 @@ def test_the_split_by_date(split, names):
 
 def test_the_published_sample(shared):
     (document,) = read_labelled([str(shared / "data/japanese/naist-format-sample.txt")])
-    assert sum(phrase.is_predicate for phrase in document.phrases) == 5
+    features = featurise_gold(open_model("ja").featuriser, [document])
+    assert len(gold_predicates(features, [document])) == 5
     assert sum(len(phrase.answers.keys() - {"head"}) for phrase in document.phrases) == 10

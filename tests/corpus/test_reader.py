@@ -2,6 +2,7 @@ import bz2
 import gzip
 import json
 import lzma
+import re
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -121,6 +122,31 @@ def test_a_truncated_file_keeps_what_could_be_read(read, compress):
 @pytest.mark.parametrize("name", ["a.parquet", "a.jsonl.gz", "a.jsonl.bz2", "a.jsonl.zst", "a.jsonl.xz"])
 def test_a_file_that_is_not_what_its_name_says_gets_a_row(read, name):
     assert [error_reason(row["error"]) for row in read(name, JSONL)] == ["Damaged file"]
+
+
+def test_json_lines_under_the_name_json_survive_truncation_too(read):
+    data = gzip.compress("".join(json.dumps({"text": str(number)}) + "\n" for number in range(5000)).encode())
+    assert len(read("a.json.gz", data[:-500])) == len(read("a.jsonl.gz", data[:-500])) > 4000
+
+
+def test_a_corrupt_row_group_costs_only_its_own_rows(read, tmp_path):
+    pq.write_table(pa.table({"text": list("一二三四五六")}), path := tmp_path / "a.parquet", row_group_size=2)
+    data, at = bytearray(path.read_bytes()), pq.read_metadata(path).row_group(1).column(0).dictionary_page_offset
+    data[at : at + 8] = b"\xff" * 8
+    rows = read("a.parquet", bytes(data))
+    assert [row["text"] for row in rows] == ["一", "二", None, "五", "六"]
+    assert re.match(r"a.parquet:3: Damaged file .* up to 4", rows[2]["error"])
+
+
+def test_a_cell_that_says_text_is_no_header_and_an_empty_text_is_a_record(read):
+    with pytest.raises(ZarError, match="no field 'text'"):
+        read("a.csv", "id,type,body\n1,image,写真\n2,text,本\n3,text,皿\n")
+    assert [row["text"] for row in read("a.csv", 'text\n本\n""\n皿\n')] == ["本", "", "皿"]
+
+
+def test_unquoted_tsv_rows_are_never_joined_by_their_quotes(read):
+    texts = ['"すごい、と言った。', "本を買った。", '画面は27"', '"はい"']
+    assert [row["text"] for row in read("a.tsv", "id\ttext\n" + "".join(f"1\t{text}\n" for text in texts))] == texts
 
 
 def test_a_wrong_field_name_lists_the_fields(read, tmp_path):

@@ -57,6 +57,16 @@ def test_parquet_holds_fields_that_come_late_or_change_type():
     }
 
 
+def test_nested_booleans_and_keys_that_are_data_stay_json():
+    records = [Record("x", {"text": "", "m": {"a": [1.5, True][at % 2]}, "votes": {f"u{at}": 1}}) for at in range(300)]
+    row = written([batch_from_records(records, Fields())], "parquet").to_pylist()[1]
+    assert (row["m"], row["votes"]) == ('{"a": true}', '{"u1": 1}')
+
+
+def test_nan_is_null_in_json():
+    assert written([pa.record_batch({"id": ["a"], "x": [[float("nan"), 1.0]]})], "jsonl")[0]["x"] == [None, 1.0]
+
+
 def test_arrow_types_that_json_lacks():
     batch = pa.record_batch({"id": ["a"], "day": [datetime.date(2027, 1, 2)], "data": [b"\xff"]})
     assert written([batch], "jsonl") == [{"id": "a", "day": "2027-01-02", "data": "/w=="}]

@@ -39,6 +39,23 @@ def test_a_rerun_does_only_what_is_missing_or_added(run, corpus, jsonl, tmp_path
     assert "11 were done before" in again
 
 
+def test_ids_do_not_change_with_how_a_rerun_names_the_input(run, corpus, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("resolve", "in", "-o", out := tmp_path / "out [1]")
+    before = pq.read_table(out)
+    (out / "part-000001.parquet").unlink()
+    assert run("resolve", corpus, "-o", out).status == 0
+    assert pq.read_table(out) == before
+
+
+def test_a_change_behind_a_link_is_noticed(run, jsonl, tmp_path):
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links/a.jsonl").symlink_to(target := jsonl([{"text": "本"}]))
+    run("resolve", tmp_path / "links", "-o", tmp_path / "out")
+    target.write_text('{"text": "皿"}\n', "utf-8")
+    assert "has changed" in run("resolve", tmp_path / "links", "-o", tmp_path / "out").err
+
+
 def test_a_change_is_refused_and_nothing_is_deleted(run, corpus, tmp_path):
     run("resolve", corpus, "-o", out := tmp_path / "out")
     before = snapshot(out)

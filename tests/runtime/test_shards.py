@@ -32,7 +32,10 @@ def content(name):
 @pytest.mark.parametrize(
     ("name", "split"),
     [
-        *((name, None) for name in ("a.jsonl", "a.jsonl.gz", "cut.jsonl.gz", "a.csv", "70.parquet", "5000.parquet")),
+        *(
+            (name, None)
+            for name in ("a.jsonl", "a.json", "a.jsonl.gz", "cut.jsonl.gz", "a.csv", "70.parquet", "5000.parquet")
+        ),
         ("a.txt", "lines"),
         ("a.txt", "paragraphs"),
     ],

@@ -73,7 +73,7 @@ def test_a_student_learns_from_its_teacher_what_its_own_labels_lack(
 
 
 def test_raw_documents_that_share_a_sentence_with_held_out_ones_are_dropped(jsonl):
-    leaked = "前の文。雪舟（せっしゅう）は、1420年に備中国で生まれた。"
+    leaked = "前の文。雪舟（せっしゅう）は、1420年に、備中国で生まれた。"
     corpus = jsonl([{"text": leaked}, {"text": "一つ目の文である。二つ目の文である。三つ目の文である。"}])
     settings = Distil(teacher="", corpus=[], passage=10, passages=2)
     found = find_passages([str(corpus)], settings, ["雪舟は、１４２０年に備中国で生まれた。"])

@@ -145,6 +145,20 @@ def test_training_takes_augmented_copies_in_turn_with_the_same_targets(recipe, g
     np.testing.assert_array_equal(first["targets"], second["targets"])
 
 
+@pytest.mark.parametrize(("name", "shown"), [("fused", "買った落とした見た"), ("as", "買った")])
+def test_masking_at_collation_spares_target_predicates_whole(recipe, encoders, name, shown):
+    changes = [
+        f"task={name}",
+        f"encoder.name={encoders('bert')}",
+        "masking.rate=0.999",
+        "masking.pos=all",
+        "data.joined=0",
+    ]
+    task = find_task(name)(load_recipe(str(recipe), changes))
+    tokens = task.batch(0, np.array([0]), np.random.default_rng(0))["tokens"][0]
+    assert task.featuriser.splitter.tokenizer.decode(tokens).replace(" ", "").replace("#", "") == shown
+
+
 def test_naist_trains_only_its_own_relations_and_says_general(run, recipe, naist, tmp_path):
     data = [f"data.train={naist}#train", f"data.dev={naist}#dev"]
     targets = FusedTask(load_recipe(str(recipe), data)).targets[0]

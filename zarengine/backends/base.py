@@ -23,8 +23,9 @@ class Backend(ABC):
 class FusedBackend(Backend):
     """Runs the fused model on each window by itself, so that answers never depend on the batch."""
 
-    run_all: Callable[..., Iterable[None]] = map
-    """A `map`, which may use threads."""
+    def run_all(self, function: Callable[[int], None], items: Iterable[int]) -> Iterable[None]:
+        """Map, on threads if the back end has any."""
+        return map(function, items)
 
     @abstractmethod
     def answer(self, window: Window) -> Choices:

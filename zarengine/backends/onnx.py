@@ -1,5 +1,7 @@
 """The fast path: ONNX Runtime for the network and the SIMD kernel for the scorer, one window per core."""
 
+import os
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -35,8 +37,15 @@ class OnnxBackend(FusedBackend):
         except Exception as error:  # ONNX Runtime's errors have no common base
             raise damaged(folder.path, error) from error
         self._tensors = folder.tensors  # the session reads them in place
-        if workers > 1:
-            self.run_all = ThreadPoolExecutor(workers, "zarengine-model").map
+        self._workers, self._pools = workers, dict[int, ThreadPoolExecutor]()
+
+    def run_all(self, function: Callable[[int], None], items: Iterable[int]) -> Iterable[None]:
+        """Map on this process's threads: those of a parent do not survive a fork."""
+        if self._workers == 1:
+            return map(function, items)
+        return self._pools.setdefault(os.getpid(), ThreadPoolExecutor(self._workers, "zarengine-model")).map(
+            function, items
+        )
 
     def states(self, window: Window) -> np.ndarray:
         """Return the states of a window's nodes."""

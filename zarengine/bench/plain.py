@@ -16,10 +16,10 @@ JAPANESE = re.compile("[々ぁ-ヺー-鿿]")
 _DEPENDENT = ("助詞", "助動詞", "接尾辞", "補助記号")
 
 
-def _noun_phrases(tagger: Tagger, sentence: str) -> Iterator[tuple[int, int]]:
+def _noun_phrases(nodes: list[Any]) -> Iterator[tuple[int, int]]:
     bunsetsu: list[list[tuple[int, int, str]]] = []
     offset, before = 0, ""
-    for node in tagger(sentence):
+    for node in nodes:
         start, part = offset + len(node.white_space), node.feature.pos1
         offset = start + len(node.surface)
         if not bunsetsu or not (
@@ -33,19 +33,20 @@ def _noun_phrases(tagger: Tagger, sentence: str) -> Iterator[tuple[int, int]]:
             yield next(word[0] for word in words if word[2] != "補助記号"), nouns[-1][1]
 
 
-def _tokenise(tokenizer: Any, sentence: str, spans: list[tuple[int, int]]) -> tuple[list[int], list[tuple[int, int]]]:
+def _tokenise(
+    tokenizer: Any, sentence: str, nodes: list[Any], spans: list[tuple[int, int]]
+) -> tuple[list[int], list[tuple[int, int]]]:
     """Return a sentence's ids, and each span's range in them."""
     if tokenizer.is_fast:
         found = tokenizer(sentence, add_special_tokens=False)
         edges = [(found.char_to_token(start), found.char_to_token(end - 1)) for start, end in spans]
         return found["input_ids"], [(first or 0, (last or 0) + 1) for first, last in edges]
-    ids, ranges, done = list[int](), [], 0
-    for start, end in spans:  # it gives no offsets, so the text is cut at the phrases
-        ids += tokenizer.convert_tokens_to_ids(tokenizer.tokenize(sentence[done:start]))
-        phrase = tokenizer.convert_tokens_to_ids(tokenizer.tokenize(sentence[start:end]))
-        ranges.append((len(ids), len(ids) + len(phrase)))
-        ids, done = ids + phrase, end
-    return ids + tokenizer.convert_tokens_to_ids(tokenizer.tokenize(sentence[done:])), ranges
+    pieces, starts, ends, offset = list[str](), {}, {}, 0
+    for node in nodes:  # it gives no offsets, so its WordPiece is fed our words
+        starts[offset := offset + len(node.white_space)] = len(pieces)
+        pieces += tokenizer.subword_tokenizer.tokenize(node.surface)
+        ends[offset := offset + len(node.surface)] = len(pieces)
+    return tokenizer.convert_tokens_to_ids(pieces), [(starts[start], ends[end]) for start, end in spans]
 
 
 def plain_miner(texts: Iterable[str], tokenizer: Any, output: Path) -> None:
@@ -59,9 +60,9 @@ def plain_miner(texts: Iterable[str], tokenizer: Any, output: Path) -> None:
         for text in texts:
             window: list[tuple[list[int], list[tuple[str, int, int]]]] = []
             for sentence in re.findall("[^。\n]{1,500}。?", text):
-                found = [(start, end) for start, end in _noun_phrases(tagger, sentence)]
+                found = list(_noun_phrases(nodes := tagger(sentence)))
                 found = [(a, b) for a, b in found if sentence[a:b] not in EXCLUDED and JAPANESE.search(sentence[a:b])]
-                ids, ranges = _tokenise(tokenizer, sentence, found)
+                ids, ranges = _tokenise(tokenizer, sentence, nodes, found)
                 own = [(sentence[start:end], *span) for (start, end), span in zip(found, ranges, strict=True)]
                 window = [*window, ([*ids, separator], own)][-MineOptions.window :]
                 tokens, phrases = list[int](), []

@@ -25,7 +25,7 @@ InputFormat = Annotated[
 ]
 Address = Annotated[
     str | None,
-    Option(help="A Ray cluster, auto, local, or none. Default: local for large inputs, if Ray is installed."),
+    Option(help="A Ray cluster, auto, local, or none. Default: local for a large job into a folder."),
 ]
 RetryErrors = Annotated[bool, Option("--retry-errors", help="Redo a folder's shards that have rejected rows.")]
 MaxErrors = Annotated[int, Option(min=0, help="Exit with 1 if more records than this are rejected.")]

@@ -12,6 +12,7 @@ import pyarrow as pa
 from zarengine.corpus.jsonl import as_json
 from zarengine.schema.records import JSON
 
+_MOST_KEYS = 256
 _UNFIT = (pa.ArrowException, OverflowError, UnicodeError)
 
 
@@ -28,8 +29,18 @@ def _natural_type(column: pa.Array) -> pa.DataType:
     except _UNFIT:
         return JSON
     # Arrow would take true for 1 among numbers.
-    mixed = not pa.types.is_boolean(typed.type) and any(isinstance(value, bool) for value in values)
-    return JSON if mixed or "struct<>" in str(typed.type) else typed.type
+    kept = pa.types.is_string(typed.type) or _booleans(values) == _booleans(typed.to_pylist())
+    return _storable(typed.type) if kept else JSON
+
+
+def _booleans(value: object) -> int:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return isinstance(value, bool) + sum(map(_booleans, inner))
+
+
+def _storable(kind: pa.DataType) -> pa.DataType:
+    """Parquet has no empty struct, and an object whose keys are data would become a column for each."""
+    return JSON if "struct<>" in str(kind) or str(kind).count(": ") > _MOST_KEYS else kind
 
 
 def natural_schema(batch: pa.RecordBatch) -> pa.Schema:
@@ -47,7 +58,7 @@ def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
             if (known := types.setdefault(field.name, field.type)) != field.type:
                 pair = [pa.schema([("", kind)]) for kind in (known, field.type)]
                 try:
-                    types[field.name] = pa.unify_schemas(pair, promote_options="permissive").types[0]
+                    types[field.name] = _storable(pa.unify_schemas(pair, promote_options="permissive").types[0])
                 except _UNFIT:
                     types[field.name] = JSON
     return pa.schema(types.items(), metadata)

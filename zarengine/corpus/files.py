@@ -20,7 +20,7 @@ from fsspec.implementations.local import LocalFileSystem
 from fsspec.implementations.memory import MemoryFileSystem
 from fsspec.utils import infer_compression
 
-from zarengine.corpus.remote import StoreStream
+from zarengine.corpus.damage import StoreStream
 from zarengine.schema.errors import ZarError
 
 STDIN = "-"
@@ -164,5 +164,7 @@ def _list(store: AbstractFileSystem, path: str, location: str) -> Iterator[tuple
 
 
 def _describe(store: AbstractFileSystem, name: str, info: dict[str, Any], partitions: dict[str, Any]) -> InputFile:
+    if info.get("islink") and os.path.exists(info["name"]):
+        info = info | {"mtime": os.path.getmtime(info["name"]), "size": os.path.getsize(info["name"])}
     version = info["mtime"] if isinstance(store, LocalFileSystem) else info.get("ETag") or store.ukey(info["name"])
     return InputFile(name, store, info["name"], info["size"] or 0, str(version), partitions)

@@ -1,21 +1,17 @@
-"""Records from the lines of JSON Lines, CSV, TSV, gold corpora and plain text."""
+"""Records from the lines of JSON Lines, gold corpora and plain text."""
 
-import csv
 import json
 import re
-from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 from typing import Any
 
-from zarengine.corpus.lines import LONGEST, TOO_LONG, Line, problem_in
+from zarengine.corpus.lines import LONGEST, TOO_LONG, Line, look_ahead, problem_in
 from zarengine.corpus.naist import parse_naist
 from zarengine.schema.gold import LABELS
-from zarengine.schema.records import Fields
 
 Parsed = tuple[int, dict[str, Any], str | None, int]
 """A record's first line number, fields, problem and size."""
-_HEADER_WITHIN = 20  # lines; spreadsheets often have a title above the header
 
 
 def parse_json_lines(lines: Iterable[Line], encoding: str) -> Iterator[Parsed]:
@@ -27,7 +23,11 @@ def parse_json_lines(lines: Iterable[Line], encoding: str) -> Iterator[Parsed]:
 
 def parse_json(lines: Iterable[Line], encoding: str) -> Iterator[Parsed]:
     """Yield the records of a .json file: an array, one object, or JSON Lines under another name."""
-    lines, head, size = iter(lines), [], 0
+    head, lines = look_ahead(lines, 5)
+    if isinstance(_load(next((line.text for line in head if line.text.strip()), ""), encoding)[0], dict):
+        yield from parse_json_lines(lines, encoding)
+        return
+    head, size = [], 0
     for line in lines:
         head.append(line)
         if (size := size + len(line.text)) > LONGEST:
@@ -86,11 +86,10 @@ def parse_gold(lines: Iterable[Line], encoding: str, name: str, labels: bool) ->
     """
     from zarengine.corpus.knp import parse_knp
 
-    lines = iter(lines)
-    head = list(islice(lines, _HEADER_WITHIN))
+    head, lines = look_ahead(lines, 20)
     is_naist = any("\t" in line.text and not line.text.startswith("#") for line in head)
     split = None if is_naist else "paragraphs"
-    for number, fields, problem, size in parse_text(chain(head, lines), encoding, "text", split):
+    for number, fields, problem, size in parse_text(lines, encoding, "text", split):
         try:
             if not problem:
                 block = [line.rstrip(" ") for line in re.split("\r\n?|\n", fields["text"])]
@@ -100,78 +99,3 @@ def parse_gold(lines: Iterable[Line], encoding: str, name: str, labels: bool) ->
         except ValueError as error:
             fields, problem = {}, f"Not a gold document ({str(error).strip()[:80]!r}). Give a KNP or NAIST file."
         yield number, fields, problem, size
-
-
-def parse_table(lines: Iterable[Line], encoding: str, fields: Fields, delimiter: str) -> Iterator[Parsed]:
-    """Yield the rows under the header: the first line that, cut at some usual delimiter, names the text field."""
-    csv.field_size_limit(max(csv.field_size_limit(), LONGEST))
-    lines = iter(lines)
-    head = list(islice(lines, _HEADER_WITHIN))
-    candidates = ((at, mark) for at in range(len(head)) for mark in (delimiter, ",", "\t", ";"))
-    start, delimiter = next(
-        (
-            (at, mark)
-            for at, mark in candidates
-            if fields.find(next(csv.reader([head[at].text[:LONGEST]], delimiter=mark, skipinitialspace=True), []))[2]
-        ),
-        (0, delimiter),
-    )
-    header: list[str] | None = None
-    # Where the header is typed as `id, text`, a space after the delimiter is no part of a cell.
-    spaced = bool(head) and f"{delimiter} " in head[start].text
-    for number, cells, source in _rows(chain(head[start:], lines), delimiter, spaced):
-        problem = problem_in(source, encoding)
-        if cells is None:
-            yield number, {}, problem or "Malformed quotes. Close the cell's quote, and double those inside it.", 0
-        elif not any(cell.strip() for cell in cells):
-            continue
-        elif header is None and not problem:
-            header = _column_names(cells)
-        elif header is None or problem == TOO_LONG:
-            yield number, {}, problem, 0
-            if header is None:
-                return
-        else:
-            if any(cells[len(header) :]):
-                counts = f"{len(cells)} under {len(header)} headings"
-                problem = problem or f"Too many cells ({counts}). Put cells that hold {delimiter!r} in quotes."
-                cells[len(header) - 1 :] = [delimiter.join(cells[len(header) - 1 :])]
-            # Spreadsheets add empty columns with no heading.
-            row = {
-                name or f"column_{at}": cell
-                for at, (name, cell) in enumerate(zip(header, cells, strict=False), 1)
-                if name or cell
-            }
-            yield number, row, problem, len(source)
-
-
-def _column_names(cells: list[str]) -> list[str]:
-    names: list[str] = []
-    for at, cell in enumerate(cells, 1):
-        name = cell.strip()
-        names.append(f"{name}_{at}" if name and name in names else name)
-    return names
-
-
-def _rows(lines: Iterator[Line], delimiter: str, spaced: bool) -> Iterator[tuple[int, list[str] | None, str]]:
-    """Yield each row's number, cells and source. A broken quote costs one line, not all that it swallowed."""
-    waiting: deque[Line] = deque()
-    taken: list[Line] = []
-
-    def feed() -> Iterator[str]:
-        while line := waiting.popleft() if waiting else next(lines, None):
-            taken.append(line)
-            yield line.text
-
-    while True:
-        try:
-            for cells in csv.reader(feed(), delimiter=delimiter, skipinitialspace=spaced, strict=True):
-                yield taken[0].number, cells, "".join(line.text for line in taken)
-                taken.clear()
-            return
-        except csv.Error:
-            number, text = taken[0]
-            # Most TSV has no quoting at all, so there a quote that does not parse is only a character.
-            yield number, text.rstrip("\r\n").split("\t") if delimiter == "\t" else None, text
-            waiting.extendleft(reversed(taken[1:]))
-            taken.clear()

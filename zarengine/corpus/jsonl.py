@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -57,11 +58,19 @@ def _plain(value: Any) -> str:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_finite, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
 def as_json(array: pa.Array) -> pa.Array:
-    """Return the JSON text of each value of a user's column. Times are in ISO 8601, and bytes in base64."""
+    """Return the JSON text of each value of a user's column. Times are in ISO 8601, bytes in base64, NaN is null."""
     if array.type == JSON:
         return array.storage
-    values = array.to_pylist()
+    values = _finite(array.to_pylist())
     return strings([json.dumps(value, ensure_ascii=False, default=_plain) for value in values])
 
 

@@ -2,7 +2,8 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import IO, NamedTuple
 
 from zarengine.schema.records import MAX_CHARACTERS
@@ -33,6 +34,23 @@ def read_lines(stream: IO[bytes], encoding: str, first: int = 1) -> Iterator[Lin
     finally:
         if not stream.closed:
             reader.detach()
+
+
+def look_ahead(lines: Iterable[Line], count: int) -> tuple[list[Line], Iterator[Line]]:
+    """Return the first lines, and then all lines. Damage among the first is raised only in its turn."""
+    lines, head, failure = iter(lines), list[Line](), None
+    try:
+        head.extend(islice(lines, count))
+    except Exception as error:
+        failure = error
+
+    def replay() -> Iterator[Line]:
+        yield from head
+        if failure:
+            raise failure
+        yield from lines
+
+    return head, replay()
 
 
 def invalid_bytes(encoding: str) -> str:

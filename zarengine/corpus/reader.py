@@ -10,6 +10,8 @@ import pyarrow as pa
 
 from zarengine.corpus import formats
 from zarengine.corpus.batching import batched
+from zarengine.corpus.damage import damage_problem, is_damage
+from zarengine.corpus.delimited import parse_table
 from zarengine.corpus.files import InputFile
 from zarengine.corpus.lines import LONGEST, Line, invalid_bytes, read_lines
 from zarengine.corpus.tables import read_parquet
@@ -90,15 +92,6 @@ def read_batches(
                 yield batch_from_records(records, options.fields)
 
 
-def is_damage(error: Exception) -> bool:
-    """Tell a file's own fault from one of the store or the network, which a later run may not meet."""
-    if isinstance(error, OSError):
-        return error.errno is None and type(error).__name__ in ("OSError", "BadGzipFile")
-    return isinstance(error, EOFError | UnicodeError | pa.ArrowException) or type(error).__module__.endswith(
-        ("zlib", "lzma", "zstd", "zipfile")
-    )
-
-
 def _read_part(part: Part, options: ReadOptions, advance: Advance, check: bool) -> Iterator[Record | pa.RecordBatch]:
     file, reported, reached = part.file, 0, part.first
     with file.raw() as raw:
@@ -121,10 +114,9 @@ def _read_part(part: Part, options: ReadOptions, advance: Advance, check: bool) 
             if not is_damage(error):
                 raise
             # Of the parts that read through a damaged place, the last one reports it.
-            if part.end is None or options.format_of(file) == "parquet":
-                cause = " ".join(str(error).split())[:200]
-                problem = f"Damaged file ({cause}). Records from here on were not read: fetch or write it again."
-                problem = invalid_bytes(options.encoding) if isinstance(error, UnicodeError) else problem
+            if part.end is None:
+                is_text = isinstance(error, UnicodeError)
+                problem = invalid_bytes(options.encoding) if is_text else damage_problem(error, "from here on")
                 yield Record(f"{file.name}:{reached}", file.partitions, problem)
     advance(part.size - reported)
 
@@ -143,7 +135,7 @@ def _read_text(stream: IO[bytes], part: Part, options: ReadOptions) -> Iterator[
     elif kind == "gold":
         parsed = formats.parse_gold(lines, options.encoding, part.file.stem, options.labels)
     elif kind in ("csv", "tsv"):
-        parsed = formats.parse_table(lines, options.encoding, options.fields, "," if kind == "csv" else "\t")
+        parsed = parse_table(lines, options.encoding, options.fields, "," if kind == "csv" else "\t")
     else:
         parsed = (formats.parse_json if kind == "json" else formats.parse_json_lines)(lines, options.encoding)
     for number, fields, problem, size in parsed:

@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from zarengine.corpus.damage import is_damage
 from zarengine.corpus.files import InputFile, find_files
-from zarengine.corpus.reader import is_damage
 from zarengine.schema.errors import ZarError
 
 RESULT_ENDINGS = (".jsonl", ".parquet")

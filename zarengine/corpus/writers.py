@@ -1,5 +1,6 @@
 """Writes batches as JSON Lines, Parquet or Arrow, into files that appear whole or not at all."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from tempfile import TemporaryFile
@@ -8,6 +9,7 @@ from uuid import uuid4
 
 import pyarrow as pa
 from fsspec import AbstractFileSystem
+from fsspec.implementations.local import LocalFileSystem
 
 from zarengine.corpus.columns import common_schema, conform, fitting_schema, natural_schema
 from zarengine.corpus.jsonl import json_lines
@@ -23,7 +25,11 @@ def atomic(store: AbstractFileSystem, path: str, scratch: str | None = None) -> 
     try:
         with store.open(partial, "wb") as stream:
             yield getattr(stream, "f", stream)
-        store.mv(partial, path)
+        if isinstance(store, LocalFileSystem):
+            os.replace(partial, path)
+        else:  # its mv would take brackets in a name for a glob
+            store.cp_file(partial, path)
+            store.rm_file(partial)
     except BaseException:
         with suppress(Exception):
             store.rm_file(partial)

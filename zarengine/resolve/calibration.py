@@ -18,6 +18,11 @@ _PLAUSIBLE = 0.02  # the least probability of any answer for which one is ever g
 _PRIOR = 3.0  # draws the coefficients towards the prior where dev has few answers
 
 
+def is_learnt(coefficients: ArrayLike) -> np.ndarray:
+    """Say which relations are not SILENT."""
+    return (np.asarray(coefficients) != SILENT).any((1, 2))
+
+
 def _plausible(choices: Choices) -> tuple[tuple[np.ndarray, ...], np.ndarray, np.ndarray]:
     """Return the queries that may have an answer, whether that is a referent, and their regression inputs."""
     where = np.nonzero(choices.any_probability >= _PLAUSIBLE)

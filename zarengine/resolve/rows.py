@@ -12,7 +12,7 @@ from zarengine.schema.arrays import lists, numbers, packed_strings, structs
 from zarengine.schema.relations import BRIDGING, CASES, KINDS, REFERENTS
 from zarengine.text.features import Features
 from zarengine.text.folding import encode
-from zarengine.text.phrases import NOMINAL, predicate_spans
+from zarengine.text.phrases import NOMINAL
 
 
 def _names(names: Sequence[str], index: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
@@ -38,7 +38,7 @@ class _Spans:
         np.cumsum(np.uint8(1) + (codes >= 0x80) + (codes >= 0x800) + (codes >= 0x10000), out=self.bytes[1:])
         self.base = self.analysis.folded.source_bounds.astype(np.int32)
         self.compound_start = features.compound_start
-        self.predicate_start, self.predicate_end = predicate_spans(self.analysis, self.compound_start)
+        self.predicate_start, self.predicate_end = features.predicate_start, features.predicate_end
 
     def _fields(self, first: np.ndarray, last: np.ndarray, valid: np.ndarray | None = None) -> list[pa.Array]:
         start, end = self.analysis.source_span(first, last)

@@ -63,7 +63,9 @@ class OutputFolder:
         """Return the notes of the shards that are there, and are the ones that their notes describe."""
         sizes, found = self._listing(), {}
         paths = [path for path in self.store.find(f"{self.path}/_tallies") if path.endswith(".json")]
-        for path, data in self.store.cat(paths).items() if paths else ():
+        for path, data in zip(
+            paths, self.store.cat_ranges(paths, None, None, on_error="raise") if paths else (), strict=True
+        ):
             number, note = int(path.rpartition("/")[2].removesuffix(".json")), json.loads(data)
             if sizes.get(self.shard_path(number).rpartition("/")[2]) == note["bytes"]:
                 tally = Tally(note["records"], Counter(note["rejected"]), Counter(note["counts"]), note["first_error"])

@@ -1,8 +1,11 @@
 """Finds a job's input files, and keeps its output away from them."""
 
+import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from fsspec import AbstractFileSystem
+from fsspec.implementations.local import LocalFileSystem
 
 from zarengine.corpus.files import STDIN, InputFile, find_files, locate, real_path
 from zarengine.corpus.gold import find_gold
@@ -18,7 +21,17 @@ def find_inputs(locations: Sequence[str], output: str | None, options: ReadOptio
         files, skipped = find_files(locations, None if options.format else FORMATS)
     if output is not None:
         _refuse_overlap(output, locations, files)
+    else:
+        _refuse_own_output(files)
     return files, skipped
+
+
+def _refuse_own_output(files: Iterable[InputFile]) -> None:
+    """Refuse an input that standard output is redirected to, which would be read without end."""
+    for file in files:
+        with suppress(OSError):
+            if isinstance(file.store, LocalFileSystem) and os.path.samestat(os.fstat(1), os.stat(file.path)):
+                raise ZarError(f"Standard output overlaps the input {file.name}. Write somewhere else.")
 
 
 def _refuse_overlap(output: str, locations: Iterable[str], files: Iterable[InputFile]) -> None:

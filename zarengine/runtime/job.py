@@ -37,7 +37,7 @@ class Job:
     options: ReadOptions = field(default_factory=ReadOptions)
     workers: int | None = None
     address: str | None = None
-    """A Ray cluster, `local` for a private one, or `none`. By default, only large jobs and Ray's own use Ray."""
+    """A Ray cluster, `local` for a private one, or `none`. See `_cluster` for the default."""
     progress: Callable[[int, int], None] = lambda records, size: None
     """Is told of records and stored bytes as they are done."""
     tally: Tally = field(default_factory=Tally)
@@ -48,16 +48,20 @@ class Job:
     def __post_init__(self) -> None:
         if self.workers is not None and self.workers < 1:
             raise ZarError(f"Cannot run on {self.workers} workers. Give 1 or more.")
-        if self.address is None:
-            large = sum(file.size for file in self.files) >= _WORTH_RAY and (self.workers or usable_cores()) > 1
-            self.address = job_address() or (LOCAL if large and find_spec("ray") else None)
+
+    def _cluster(self, for_folder: bool) -> str | None:
+        """Return the address of the Ray to use, if any."""
         if self.address == "none" or any(file.is_private for file in self.files):
-            self.address = None
+            return None
+        large = sum(file.size for file in self.files) >= _WORTH_RAY and (self.workers or usable_cores()) > 1
+        return self.address or job_address() or (LOCAL if for_folder and large and find_spec("ray") else None)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """Return the results in input order."""
+        if address := self._cluster(for_folder=False):
+            return self.tally.count(self._stream(address))
         whole = [Shard(0, [Part(file, file.size) for file in self.files])]
-        return self.tally.count(self._stream() if self.address else (piece.batch for piece in self._here(whole)))
+        return self.tally.count(piece.batch for piece in self._here(whole))
 
     def write(self, output: str, format: str | None = None, retry_errors: bool = False) -> None:
         """Write one .jsonl or .parquet file, or else a folder of shards in the `format`."""
@@ -95,11 +99,11 @@ class Job:
         raise ZarError(f"Finished shards do not appear in {folder.path}. Write to a store that all nodes share.")
 
     def _write_shards(self, shards: Sequence[Shard], folder: OutputFolder) -> None:
-        if self.address is None:
+        if (address := self._cluster(for_folder=True)) is None:
             for number, pieces in groupby(self._here(shards), lambda piece: piece.shard):
                 folder.write_shard(number, (piece.batch for piece in pieces))
             return
-        with self._actors(len(shards)) as actors:
+        with self._actors(address, len(shards)) as actors:
             for shard, tally in actors.write(shards, folder):
                 self.progress(tally.records, shard.size)
 
@@ -112,16 +116,19 @@ class Job:
         self.progress(len(piece.batch), piece.size)
         return piece
 
-    def _stream(self) -> Iterator[pa.RecordBatch]:
+    def _stream(self, address: str) -> Iterator[pa.RecordBatch]:
         shards = plan_shards(self.files, self.options, _STREAMED_SHARD)
-        with self._actors(len(shards)) as actors:
+        if (largest := max(shards, key=lambda shard: shard.size)).size > 8 * _STREAMED_SHARD:
+            name = largest.parts[-1].file.name
+            raise ZarError(f"{name} cannot be cut small enough to come back from Ray in order. Give a folder with -o.")
+        with self._actors(address, len(shards)) as actors:
             for shard, batches in actors.stream(shards):
                 self.progress(sum(map(len, batches)), shard.size)
                 yield from batches
 
     @contextmanager
-    def _actors(self, most: int) -> Iterator["Actors"]:
-        with connected(self.address or LOCAL, self.workers or usable_cores()):
+    def _actors(self, address: str, most: int) -> Iterator["Actors"]:
+        with connected(address, self.workers or usable_cores()):
             from zarengine.runtime.actors import Actors
 
             with closing(Actors(self.stage, self.options, self.workers, most)) as actors:

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from fsspec.implementations.local import LocalFileSystem
@@ -65,17 +65,21 @@ def _check(folder: OutputFolder, stored: dict[str, Any], settings: dict[str, Any
             raise ZarError(f"{folder.path} was written with {change}. Use the same again, or give another folder.")
 
 
-def _revive(folder: OutputFolder, files: dict[str, InputFile], url: str, version: list[Any], **place: Any) -> Part:
+def _revive(
+    folder: OutputFolder, files: dict[str, InputFile], url: str, version: list[Any], named: dict[str, Any], **place: Any
+) -> Part:
     if (file := files.get(url)) is None:
         raise ZarError(f"{folder.path} holds results for {url}, which is no input now. Name it, or another folder.")
     if version != [file.size, file.version]:
         raise ZarError(f"{file.name} has changed since {folder.path} was written. Give another folder.")
-    return Part(file, **place)
+    # Ids and partitions stay as they were, however the file is named now.
+    return Part(replace(file, **named), **place)
 
 
 def _describe(part: Part) -> dict[str, Any]:
     place = {"size": part.size, "first": part.first, "end": part.end, "offset": part.offset}
-    return {"url": part.file.url, "version": [part.file.size, part.file.version], **place}
+    named = {"name": part.file.name, "partitions": part.file.partitions}
+    return {"named": named, "url": part.file.url, "version": [part.file.size, part.file.version], **place}
 
 
 def _flatten(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from zarengine.corpus.damage import is_damage
 from zarengine.corpus.files import InputFile
-from zarengine.corpus.reader import Part, ReadOptions, is_damage
+from zarengine.corpus.reader import Part, ReadOptions
 
 _SMALLEST, _LARGEST, _WANTED = 256 << 10, 32 << 20, 64
 _MOST_FILES = 2000
@@ -40,7 +41,7 @@ def plan_shards(files: Sequence[InputFile], options: ReadOptions, largest: int =
 
 def _cut(file: InputFile, options: ReadOptions, target: int) -> list[Part]:
     kind, seeks = options.format_of(file), options.can_seek(file)
-    if kind in ("json", "gold") or (kind == "text" and not options.split):
+    if kind == "gold" or (kind == "text" and not options.split):
         return [Part(file, file.size)]
     if kind != "parquet" and (file.compression or not seeks):
         target = max(target, file.size // _MOST_REREADS)

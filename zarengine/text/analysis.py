@@ -7,9 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from zarengine.kernels.ragged import owners, ranges
+from zarengine.kernels.ragged import owners, ranges, run_starts
 from zarengine.text.folding import SPACE, Folded, decode, fold
 from zarengine.text.sentences import find_sentences
+from zarengine.text.tags import CONTENT
 from zarengine.text.words import Words, find_words
 from zarengine.text.wrapping import wrapped_line_ends
 
@@ -52,7 +53,7 @@ def analyse(texts: Sequence[str], words: bool = True, lemmas: bool = True) -> An
 
 
 def resegment(analysis: Analysis, source_ends: np.ndarray) -> Analysis:
-    """Cut the same text into given words, by where they end. Each takes the tags of the word at its last character."""
+    """Cut the same text into given words, by where they end. Each takes the tags of its last content word."""
     old, folded = analysis.words, analysis.folded
     end = np.union1d(np.searchsorted(folded.source_start, source_ends), analysis.sentence_end)
     # Words that are only spaces go, and no word keeps any at its edges.
@@ -60,6 +61,8 @@ def resegment(analysis: Analysis, source_ends: np.ndarray) -> Analysis:
     edges = np.unique(np.append(0, np.searchsorted(inside, end)))
     start, end = (side.astype(np.int32) for side in (inside[edges[:-1]], inside[edges[1:] - 1] + 1))
     source = np.searchsorted(old.end, end)
+    content = run_starts(~CONTENT[old.context])[source]
+    source = np.where(old.end[content] > start, content, source)
     bounds = np.append(np.searchsorted(start, analysis.sentence_start), len(start))
     return replace(analysis, words=Words(start, end, old.context[source], old.lemma[source], bounds))
 

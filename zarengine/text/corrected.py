@@ -9,7 +9,8 @@ import numpy as np
 from zarengine.schema.gold import Answers, GoldDocument, Phrase
 from zarengine.schema.relations import CASES, REFERENT_NAMES, referent_target
 from zarengine.text.analysis import analyse
-from zarengine.text.phrases import CONTENT, auxiliaries, compound_starts, predicate_spans
+from zarengine.text.phrases import auxiliaries, compound_starts, predicate_spans
+from zarengine.text.tags import CONTENT
 
 Row = Mapping[str, Any]
 _RELATIONS = {"predicates": CASES, "bridges": ("bridging",), "clusters": ("coreference",)}

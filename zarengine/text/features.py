@@ -9,7 +9,7 @@ import numpy as np
 from zarengine.kernels.pairs import pair_features
 from zarengine.text import tags
 from zarengine.text.analysis import Analysis, analyse
-from zarengine.text.phrases import CONTENT, compound_starts
+from zarengine.text.phrases import compound_starts, predicate_spans
 from zarengine.text.subwords import Splitter, Subwords
 from zarengine.text.windows import plan_windows
 
@@ -28,6 +28,8 @@ class Window(NamedTuple):
     """The nodes that this window answers for."""
     first_node: int
     """The number, in the whole batch, of its node 0."""
+    tails: np.ndarray
+    """Per node, the last word of the predicate that it would head."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ class Features:
     analysis: Analysis
     subwords: Subwords
     compound_start: np.ndarray
-    """Per word."""
+    """Per word, as are the next two."""
+    predicate_start: np.ndarray
+    predicate_end: np.ndarray
     nodes: np.ndarray
     """The word of each node."""
     edges: tuple[int, int]
@@ -59,7 +63,8 @@ class Features:
         words[0, 0] = max(words[0, 0], 1)  # the first word may begin before the window
         pairs = pair_features(*(key[first:last] for key in self.node_keys))
         queries = slice(own_first - first, own_last - first)
-        return Window(tokens, words, self.nodes[first:last] - first_word, pairs, queries, first)
+        nodes = self.nodes[first:last]
+        return Window(tokens, words, nodes - first_word, pairs, queries, first, self.predicate_end[nodes] - first_word)
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,7 @@ class Featuriser:
     def from_analysis(self, analysis: Analysis) -> Features:
         """Featurise texts whose words are known."""
         words, subwords = analysis.words, self.splitter(analysis)
-        compound_start, nodes = compound_starts(analysis), np.flatnonzero(CONTENT[words.context])
+        compound_start, nodes = compound_starts(analysis), np.flatnonzero(tags.CONTENT[words.context])
 
         place = np.searchsorted(self.lemmas, words.lemma)
         lemma_ids = np.where(np.append(self.lemmas, np.uint64(0))[place] == words.lemma, place + 1, 0)
@@ -95,4 +100,7 @@ class Featuriser:
         plan = np.hstack([windows[:, ::3], in_words[:, ::3], in_nodes])[in_nodes[:, 1] < in_nodes[:, 2]]
         edges = (self.splitter.vocabulary.start, self.splitter.vocabulary.separator)
         rows = np.stack(columns, axis=1, dtype=np.int32, casting="same_kind")
-        return Features(analysis, subwords, compound_start, nodes, edges, rows, keys, plan)
+        predicate_start, predicate_end = predicate_spans(analysis, compound_start)
+        return Features(
+            analysis, subwords, compound_start, predicate_start, predicate_end, nodes, edges, rows, keys, plan
+        )

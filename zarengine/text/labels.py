@@ -9,7 +9,6 @@ from zarengine.schema.gold import GoldDocument
 from zarengine.schema.relations import COREFERENCE, RELATIONS, SPECIALS
 from zarengine.text.analysis import Analysis, analyse, resegment
 from zarengine.text.features import Features, Featuriser
-from zarengine.text.phrases import predicate_spans
 
 ACCEPTED, LABELLED = 1, 2
 """The grades of a right answer: see `Answers`."""
@@ -70,7 +69,7 @@ def known_queries(features: Features, documents: Sequence[GoldDocument]) -> np.n
 def predicate_words(features: Features, nodes: np.ndarray) -> np.ndarray:
     """Say which words are one of these predicates, or its auxiliaries, which carry its voice."""
     heads, found = features.nodes[nodes], np.zeros(len(features.word_rows), bool)
-    found[ranges(heads, predicate_spans(features.analysis, features.compound_start)[1][heads] + 1)] = True
+    found[ranges(heads, features.predicate_end[heads] + 1)] = True
     return found
 
 

@@ -4,10 +4,8 @@ import numpy as np
 
 from zarengine.kernels.ragged import run_ends, run_starts
 from zarengine.text.analysis import Analysis
-from zarengine.text.tags import pos, word
+from zarengine.text.tags import CONTENT, pos, word
 
-CONTENT = ~pos("助詞", "助動詞", "補助記号", "空白", "接頭辞", "形状詞-助動詞語幹", "名詞-助動詞語幹")
-"""By context id: the words that the model links."""
 NOMINAL = pos("名詞", "代名詞", "接頭辞", "接尾辞-名詞的", "接尾辞-形状詞的", "形状詞", "記号") & ~pos(
     "形状詞-助動詞語幹", "名詞-助動詞語幹"
 )

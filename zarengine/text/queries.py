@@ -8,7 +8,7 @@ from zarengine.kernels.ragged import pad
 from zarengine.schema.relations import CASES
 from zarengine.text.analysis import analyse
 from zarengine.text.features import Features, Featuriser
-from zarengine.text.phrases import auxiliaries, predicate_spans
+from zarengine.text.phrases import auxiliaries
 from zarengine.text.tags import pos
 
 PUBLISHED_CASES = CASES[:3]
@@ -54,7 +54,7 @@ class Queries:
         self.words = features.word_rows.astype(np.int64)
         self.words[:, :2] += analysis.word_sentence[:, None]
         self.ends = self.words[:, 1].copy()
-        self.first, self.last = predicate_spans(analysis, features.compound_start)
+        self.first, self.last = features.predicate_start, features.predicate_end
         particles = featuriser.splitter(analyse(["が", "を", "に"]))
         self.particles = particles.ids[particles.last]
 

@@ -29,3 +29,7 @@ def form(*prefixes: str) -> np.ndarray:
 def word(*base_forms: str) -> np.ndarray:
     """Return, by context id, whether it is one of these particles, auxiliaries or light verbs, as spelt."""
     return np.isin(_WORDS, base_forms)
+
+
+CONTENT = ~pos("助詞", "助動詞", "補助記号", "空白", "接頭辞", "形状詞-助動詞語幹", "名詞-助動詞語幹")
+"""By context id: the words that the model links."""

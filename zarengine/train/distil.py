@@ -14,6 +14,7 @@ from zarengine.corpus.reader import FORMATS, Part, ReadOptions, read_batches
 from zarengine.models.cpu import suit_to_cpu
 from zarengine.models.folder import ModelFolder
 from zarengine.models.fused import FusedModel
+from zarengine.resolve.calibration import is_learnt
 from zarengine.schema.relations import RELATIONS, SPECIALS
 from zarengine.text.features import Featuriser, Window
 from zarengine.text.folding import decode, fold
@@ -23,7 +24,7 @@ from zarengine.train.recipe import Distil
 from zarengine.view.progress import progress_bar
 
 _CHUNK, _BATCH = 1024, 16  # passages in a file of labels, and in a pass
-_ASIDE = re.compile(r"\([^()]*\)| ")
+_ASIDE = re.compile(r"\((?:[^()]|\([^()]*\))*+\)")
 _DISTINCTIVE = 10  # characters; shorter sentences are shared by chance
 
 
@@ -33,8 +34,8 @@ def _sentences(text: str) -> list[str]:
 
 
 def _keys(sentences: Iterable[str]) -> set[str]:
-    """Return sentences without their parentheses, which the gold corpora leave out."""
-    bare = (_ASIDE.sub("", _ASIDE.sub("", sentence)) for sentence in sentences)
+    """Return sentences without their commas, and without parentheses, which the gold corpora leave out."""
+    bare = (re.sub("[ 、,]", "", _ASIDE.sub("", sentence)) for sentence in sentences)
     return {sentence for sentence in bare if len(sentence) >= _DISTINCTIVE}
 
 
@@ -50,7 +51,9 @@ def unseen_documents(locations: Sequence[str], held_out: Iterable[str]) -> Itera
 
 def find_passages(locations: Sequence[str], settings: Distil, held_out: Iterable[str]) -> Iterator[str]:
     """Yield runs of sentences from the start of each unseen document."""
-    for sentences in unseen_documents(locations, held_out):
+    for index, sentences in enumerate(unseen_documents(locations, held_out)):
+        if index % 4:  # the teacher has seen few parentheses, and the student needs only some
+            sentences = [_ASIDE.sub("", sentence) for sentence in sentences]
         number = np.cumsum([len(sentence) for sentence in sentences]) // settings.passage
         for first, end in pairwise(np.searchsorted(number, range(settings.passages + 1)).tolist()):
             if first < end:
@@ -99,9 +102,10 @@ def teach(teacher: ModelFolder, student: Featuriser, passages: Sequence[str], ca
                 partial.replace(path)
                 advance(len(chunks[path]), 1)
     torch.distributed.barrier()
-    examples = []
+    # A relation that the teacher never learnt is left out of the loss.
+    examples, taught = [], is_learnt(teacher.config.calibration)[:, None]
     for path, chunk in chunks.items():
         with np.load(path) as saved:
             windows = _whole_windows(student, chunk)
-            examples += [Example(windows[int(key)], saved[key], soft=True) for key in saved if int(key) in windows]
+            examples += [Example(windows[int(k)], saved[k] * taught, soft=True) for k in saved if int(k) in windows]
     return examples

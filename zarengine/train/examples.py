@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zarengine.kernels.pairs import UNREACHABLE
-from zarengine.kernels.ragged import pad
+from zarengine.kernels.ragged import pad, ranges
 from zarengine.schema.gold import GoldDocument
 from zarengine.schema.relations import CASES, CONJUNCT, COREFERENCE, HEAD, RELATIONS, SPECIALS
 from zarengine.text.features import Features, Window
@@ -38,13 +38,15 @@ class Batch:
     targets: np.ndarray
     soft: np.ndarray
 
-    def predicates(self) -> np.ndarray:
-        """Say which words have a labelled argument."""
-        cases = self.targets[:, :, : len(CASES)]
-        windows, nodes = np.nonzero((cases[..., 0] < cases.max(3)).any(2))
-        found = np.zeros(self.words.shape[:2], bool)
-        found[windows, self.nodes[windows, nodes]] = True
-        return found
+
+def predicate_mask(examples: Sequence[Example], words: int) -> np.ndarray:
+    """Say which words of a batch belong to a predicate that has an argument, its auxiliaries included."""
+    found = np.zeros((len(examples), words), bool)
+    for row, (window, targets, _) in zip(found, examples, strict=True):
+        cases = targets[:, : len(CASES)]
+        labelled = (cases[..., 0] < cases.max(2)).any(1)
+        row[ranges(window.nodes[labelled], np.minimum(window.tails[labelled] + 1, len(window.words)))] = True
+    return found
 
 
 def make_targets(features: Features, documents: Sequence[GoldDocument]) -> list[np.ndarray]:
@@ -77,7 +79,7 @@ def _may_choose(window: Window, query: int, relation: int, candidate: int) -> bo
 
 def pad_windows(windows: Sequence[Window], padding: int) -> tuple[np.ndarray, ...]:
     """Return the tokens, words, nodes, lengths and pairs of a batch."""
-    tokens, words, nodes, pairs, _, _ = zip(*windows, strict=True)
+    tokens, words, nodes, pairs, *_ = zip(*windows, strict=True)
     lengths = np.array([list(map(len, window[:3])) for window in windows])  # type: ignore[arg-type]
     return pad(tokens, padding), pad(words), pad(nodes), lengths, pad(pairs, UNREACHABLE)
 

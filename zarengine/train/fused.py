@@ -15,11 +15,12 @@ from zarengine.models.folder import HeadShape, ModelFolder, open_model
 from zarengine.models.fused import FusedModel
 from zarengine.models.scoring import FORBIDDEN
 from zarengine.models.selection import Selection
+from zarengine.resolve.calibration import is_learnt
 from zarengine.schema.relations import RELATIONS
 from zarengine.text.labels import ACCEPTED
 from zarengine.train.distil import find_passages, teach
 from zarengine.train.engine import uses_bf16
-from zarengine.train.examples import CERTAIN, Example, collate, make_targets
+from zarengine.train.examples import CERTAIN, Example, collate, make_targets, predicate_mask
 from zarengine.train.finetuning import Finetuning
 from zarengine.train.loading import is_recipe, load_recipe
 from zarengine.train.recipe import Recipe
@@ -80,6 +81,7 @@ class FusedTask(Finetuning):
             held_out = self.data.dev + read_labelled(recipe.data.locate(distil.held_out), cached=True)
             self.passages += find_passages(recipe.data.locate(distil.corpus), distil, (d.text for d in held_out))
             self.fingerprint += hashlib.sha256("".join(self.passages).encode()).hexdigest()
+            self.fingerprint += "" if is_recipe(distil.teacher) else open_model(distil.teacher).fingerprint()
         self._taught_in = lru_cache(2)(self._choose_taught)
 
     def _start_head(self) -> None:
@@ -95,7 +97,7 @@ class FusedTask(Finetuning):
         self.model = FusedModel(self.encoder, self.shape, len(self.featuriser.lemmas), self.recipe.head.dropout)
         self.model.load_state_dict({name: torch.from_numpy(start.floats(name)) for name in self.model.state_dict()})
         earlier = np.array(start.config.calibration)
-        self.prior = np.where(earlier[..., 1:].any(-1, keepdims=True), earlier, self.prior)
+        self.prior = np.where(is_learnt(earlier)[:, None, None], earlier, self.prior)
 
     def prepare(self, work: Path) -> None:
         """Train the teacher if a recipe names it, and let it label the passages."""
@@ -106,7 +108,7 @@ class FusedTask(Finetuning):
             changes = {"output": str(work / "teacher"), "data": self.recipe.data, "seed": self.recipe.seed}
             name = run_recipe(load_recipe(distil.teacher).model_copy(update=changes | {"distil": None}))
         teacher = open_model(name)
-        cache = work / f"labels-{teacher.fingerprint()[:12]}-{self.fingerprint[-12:]}"
+        cache = work / f"labels-{hashlib.sha256((teacher.fingerprint() + self.fingerprint).encode()).hexdigest()[:16]}"
         self.taught = teach(teacher, self.featuriser, self.passages, cache, uses_bf16(self.recipe.optimiser))
 
     def _choose_taught(self, epoch: int) -> list[Example]:
@@ -127,7 +129,7 @@ class FusedTask(Finetuning):
             Example(features.window(at), self.targets[at]) if at < gold else taught[at - gold] for at in indexes
         ]
         batch = collate(examples, self.vocabulary.padding)
-        hidden = self.mask(batch.tokens, batch.words, batch.predicates(), random)
+        hidden = self.mask(batch.tokens, batch.words, predicate_mask(examples, batch.words.shape[1]), random)
         forgotten = random.random(batch.words.shape[:2]) < self.recipe.head.lemma_dropout
         batch.words[forgotten | np.take_along_axis(hidden, batch.words[..., 1], 1), 4] = 0
         return vars(batch)

@@ -3,7 +3,23 @@
 import io
 from typing import IO, Any
 
+import pyarrow as pa
+
 from zarengine.schema.errors import ZarError
+
+
+def is_damage(error: Exception) -> bool:
+    """Tell a file's own fault from one of the store or the network, which a later run may not meet."""
+    if isinstance(error, OSError):
+        return error.errno is None and type(error).__name__ in ("OSError", "BadGzipFile")
+    return isinstance(error, EOFError | UnicodeError | pa.ArrowException) or type(error).__module__.endswith(
+        ("zlib", "lzma", "zstd", "zipfile")
+    )
+
+
+def damage_problem(error: Exception, which: str) -> str:
+    """Return the problem of the records that damage has cost."""
+    return f"Damaged file ({' '.join(str(error).split())[:200]}). Records {which} were not read: get the file again."
 
 
 class StoreStream(io.RawIOBase):
