@@ -6,9 +6,7 @@ from libc.stdint cimport int32_t, uint64_t, uint8_t
 
 
 cdef extern from "scorer.h" nogil:
-    enum:
-        UNREACHABLE
-        GROUP
+    enum: UNREACHABLE
     ctypedef struct Scoring:
         int nodes, relations, specials, hidden, dot, first, last
         const float *states
@@ -20,6 +18,7 @@ cdef extern from "scorer.h" nogil:
         int32_t *best
         float *best_probability
         float *any_probability
+    size_t scratch_size(int nodes, int specials, int hidden, int dot)
     int widest_lanes()
     void score(const Scoring *job, int lanes)
 
@@ -59,7 +58,7 @@ def best_answers(
         return arrays
     cdef int32_t[:, ::1] best = arrays[0]
     cdef float[:, ::1] best_probability = arrays[1], any_probability = arrays[2]
-    cdef float[::1] scratch = np.empty(GROUP * (specials + states.shape[0] + 16), np.float32)
+    cdef float[::1] scratch = np.empty(scratch_size(states.shape[0], specials, weights.shape[1], dot), np.float32)
     cdef Scoring job = Scoring(
         states.shape[0], weights.shape[0], specials, weights.shape[1], dot, first, last,
         &states[0, 0], &pairs[0, 0], &table[0, 0], &weights[0, 0], &bias[0, 0],

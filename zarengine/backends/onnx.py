@@ -21,6 +21,7 @@ def open_session(graph: bytes, tensors: dict[str, np.ndarray]) -> onnxruntime.In
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
     options.enable_mem_pattern = False  # it would keep a plan for every combination of lengths
+    options.enable_cpu_mem_arena = False  # its one pool passes buffers from core to core, and loses their caches
     values = [onnxruntime.OrtValue.ortvalue_from_numpy(tensor) for tensor in tensors.values()]
     options.add_external_initializers(list(tensors), values)
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"], enable_fallback=False)

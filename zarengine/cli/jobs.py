@@ -1,5 +1,7 @@
 """What commands that run a stage share: finding inputs, the progress bar, the summary and the exit status."""
 
+import ctypes
+import platform
 import sys
 import time
 from collections.abc import Iterator
@@ -14,6 +16,8 @@ from zarengine.runtime.job import Job
 from zarengine.view.progress import progress_bar
 from zarengine.view.terminal import printable
 
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+
 
 def input_files(inputs: list[str], output: str | None, options: ReadOptions) -> list[InputFile]:
     """Return the files to read, and say how many others were passed over."""
@@ -21,6 +25,13 @@ def input_files(inputs: list[str], output: str | None, options: ReadOptions) -> 
     if skipped:
         print(f"Skipped {skipped:,} hidden files or files of other formats.", file=sys.stderr)
     return files
+
+
+def return_freed_memory() -> None:
+    """Make glibc give large arrays back to the system. Left alone, it keeps 200 MB after one huge document."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, size in ((_MMAP_THRESHOLD, 4 << 20), (_TRIM_THRESHOLD, 32 << 20)):
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 @contextmanager

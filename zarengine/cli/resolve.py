@@ -46,7 +46,7 @@ def resolve(
         raise ZarError('Give either files to read (- for standard input) or --text "…".')
     if output is None and format == "parquet":
         raise ZarError("Parquet needs a place. Give one with -o.")
-    from zarengine.cli.jobs import input_files, reported
+    from zarengine.cli.jobs import input_files, reported, return_freed_memory
     from zarengine.corpus.files import text_file
     from zarengine.corpus.reader import ReadOptions
     from zarengine.corpus.writers import write_batches
@@ -55,6 +55,7 @@ def resolve(
     from zarengine.schema.records import Fields
     from zarengine.view.terminal import show
 
+    return_freed_memory()
     if text is None:
         reading = ReadOptions(Fields(text_field, id_field), encoding, split, input_format)
         files = input_files(inputs or [], output, reading)

@@ -38,7 +38,11 @@ class Scorer:
         fits = table.shape == (FEATURES, hidden) and bias.shape == (FEATURES, relations)
         if not fits or hidden % ALIGNMENT or dot % ALIGNMENT or specials < 2:
             raise ValueError("the scorer's weights do not fit together")
-        self._arguments = (table, weights, bias, dot, specials)
+        # Vectors that straddle two cache lines cost double.
+        room = np.empty(table.size + ALIGNMENT, np.float32)
+        aligned = room[-room.ctypes.data // 4 % ALIGNMENT :][: table.size].reshape(table.shape)
+        aligned[:] = table
+        self._arguments = (aligned, weights, bias, dot, specials)
         self._width = 2 * hidden + relations * (2 * dot + specials)
         self.lanes = _scorer.WIDEST_LANES
         """Floats per vector: 16 (AVX-512), 8 (AVX2) or 4. It may be lowered."""

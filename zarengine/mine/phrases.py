@@ -4,7 +4,7 @@ import numpy as np
 
 from zarengine.kernels.chunking import NOUN, SYMBOL, VERB, chunk_phrases
 from zarengine.text.analysis import Analysis
-from zarengine.text.tags import pos, word
+from zarengine.text.tags import PLEASE, pos, word
 
 # A word takes the last class that fits it.
 _CLASSES = {
@@ -26,7 +26,8 @@ _CLASSES = {
     "verb": pos("動詞"),
     "verb_suffix": pos("接尾辞-動詞的"),
     "light": pos("動詞-非自立可能")
-    & word("する", "できる", "出来る", "いたす", "致す", "くださる", "下さる", "いただく", "頂く"),
+    & word("する", "できる", "出来る", "いたす", "致す", "くださる", "下さる", "いただく", "頂く")
+    | PLEASE,
     "copula": pos("助動詞") & word("だ"),
     "exist": pos("動詞-非自立可能") & word("ある"),
 }

@@ -15,6 +15,7 @@ UNCALIBRATED = np.tile([0.0, 1.0, 0.0], (len(RELATIONS), 2, 1))
 SILENT = (-30.0, 0.0, 0.0)
 """The coefficients of a relation that the model never learnt."""
 _PLAUSIBLE = 0.02  # the least probability of any answer for which one is ever given
+_ROWS = 20_000  # nodes at a time, which bounds memory on a huge document
 _PRIOR = 3.0  # draws the coefficients towards the prior where dev has few answers
 
 
@@ -40,9 +41,11 @@ def _predict(inputs: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
 
 def calibrate(choices: Choices, coefficients: ArrayLike) -> np.ndarray:
     """Return each query's score, to three decimals, and 0 where it has no answer."""
-    where, is_referent, inputs = _plausible(choices)
-    scores = np.zeros(choices.best.shape)
-    scores[where] = _predict(inputs, np.asarray(coefficients)[where[1], is_referent]).round(3).clip(0, 0.999)
+    scores, coefficients = np.zeros(choices.best.shape), np.asarray(coefficients)
+    for first in range(0, len(scores), _ROWS):
+        rows = slice(first, first + _ROWS)
+        where, is_referent, inputs = _plausible(Choices(*(part[rows] for part in choices)))
+        scores[rows][where] = _predict(inputs, coefficients[where[1], is_referent]).round(3).clip(0, 0.999)
     return scores
 
 

@@ -15,6 +15,7 @@ from zarengine.schema.arrays import strings
 from zarengine.schema.errors import ZarError
 from zarengine.schema.records import passed_through
 from zarengine.schema.results import RESULTS
+from zarengine.text.features import Features
 from zarengine.text.language import language_code, screen
 
 
@@ -56,15 +57,16 @@ class ResolveStage:
             "threshold": self.options.threshold,
         }
 
+    def _answer(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
+        choices = self.backend(features)
+        return choices.best, calibrate(choices, self.folder.config.calibration)
+
     def __call__(self, records: pa.RecordBatch) -> pa.RecordBatch:
         """Return one row per record."""
         screened = screen(records, self.options.language, model_named=self.options.model is not None)
         features = self.folder.featuriser(screened.texts)
-        choices = self.backend(features)
-        scores = calibrate(choices, self.folder.config.calibration)
-        columns = result_columns(
-            screened.texts, features, choices.best, scores, self.thresholds, self.folder.config.referents
-        )
+        best, scores = self._answer(features)
+        columns = result_columns(screened.texts, features, best, scores, self.thresholds, self.folder.config.referents)
         columns |= {"id": records["id"], "text": records["text"]}
         columns |= {"language": strings(screened.languages), "error": strings(screened.errors)}
         ordered = {name: columns[name] for name in RESULTS.names} | passed_through(records, RESULTS.names)

@@ -87,20 +87,23 @@ class Featuriser:
         words, subwords = analysis.words, self.splitter(analysis)
         compound_start, nodes = compound_starts(analysis), np.flatnonzero(tags.CONTENT[words.context])
 
-        place = np.searchsorted(self.lemmas, words.lemma)
-        lemma_ids = np.where(np.append(self.lemmas, np.uint64(0))[place] == words.lemma, place + 1, 0)
-        columns = (subwords.first, subwords.last, tags.POS[words.context], tags.FORM[words.context], lemma_ids)
+        rows = np.empty((len(words.lemma), 5), np.int32)
+        rows[:, 0], rows[:, 1], rows[:, 4] = subwords.first, subwords.last, self._lemma_ids(words.lemma)
+        rows[:, 2], rows[:, 3] = tags.POS[words.context], tags.FORM[words.context]
         running = np.cumsum(np.append(np.uint64(0), words.lemma))
         keys = (analysis.word_sentence[nodes], words.lemma[nodes], running[nodes + 1] - running[compound_start[nodes]])
 
         # A word belongs where its last subword does.
         windows = plan_windows(subwords.bounds, analysis.document_sentences, self.window - 2, self.context)
-        in_words = np.searchsorted(subwords.last, windows)
+        in_words = np.searchsorted(subwords.last, windows.astype(subwords.last.dtype))
         in_nodes = np.searchsorted(nodes, in_words)
         plan = np.hstack([windows[:, ::3], in_words[:, ::3], in_nodes])[in_nodes[:, 1] < in_nodes[:, 2]]
         edges = (self.splitter.vocabulary.start, self.splitter.vocabulary.separator)
-        rows = np.stack(columns, axis=1, dtype=np.int32, casting="same_kind")
         predicate_start, predicate_end = predicate_spans(analysis, compound_start)
         return Features(
             analysis, subwords, compound_start, predicate_start, predicate_end, nodes, edges, rows, keys, plan
         )
+
+    def _lemma_ids(self, hashes: np.ndarray) -> np.ndarray:
+        place = np.searchsorted(self.lemmas, hashes)
+        return np.where(np.append(self.lemmas, np.uint64(0))[place] == hashes, place + 1, 0)

@@ -4,7 +4,7 @@ import numpy as np
 
 from zarengine.kernels.ragged import run_ends, run_starts
 from zarengine.text.analysis import Analysis
-from zarengine.text.tags import CONTENT, pos, word
+from zarengine.text.tags import CONTENT, PLEASE, pos, word
 
 NOMINAL = pos("名詞", "代名詞", "接頭辞", "接尾辞-名詞的", "接尾辞-形状詞的", "形状詞", "記号") & ~pos(
     "形状詞-助動詞語幹", "名詞-助動詞語幹"
@@ -54,10 +54,12 @@ def predicate_spans(analysis: Analysis, compound_start: np.ndarray) -> tuple[np.
     context = analysis.words.context
     before, follows = np.roll(context, 1), _follows(analysis)
     attaches = pos("助動詞", "接尾辞-動詞的", "接尾辞-形容詞的")[context] | _TE[context]
-    attaches |= _LIGHT[context] & (NOMINAL | pos("副詞"))[before]
-    attaches |= _AFTER_TE[context] & _TE[before]
+    attaches |= (_LIGHT | PLEASE)[context] & (NOMINAL | pos("副詞"))[before]
+    attaches |= (_AFTER_TE | PLEASE)[context] & _TE[before]
     attaches |= word("ある", "ない")[context] & pos("助動詞", "形容詞")[before]
-    last = np.minimum(run_ends(attaches & follows), np.arange(_LONGEST - 1, len(context) + _LONGEST - 1))
+    last = np.minimum(
+        run_ends(attaches & follows), np.arange(_LONGEST - 1, len(context) + _LONGEST - 1, dtype=np.int32)
+    )
     # In 情報処理する the verb is 処理する, whose object is 情報; in 文法用語だ the whole compound is the predicate.
     own_start = run_starts((_SUFFIX[context] | pos("接頭辞")[before]) & follows)
     verbal = pos("名詞-普通名詞-サ変", "形状詞")[context]

@@ -88,7 +88,8 @@ class Splitter:
             ids, bounds = self._split_words(analysis)
             return Subwords(ids, bounds[words.bounds], bounds[:-1], bounds[1:] - 1)
         (ids, start, end), bounds = self._split(analysis, analysis.sentence_start, analysis.sentence_end)
-        low, high = bounds[:-1][analysis.word_sentence], bounds[1:][analysis.word_sentence] - 1
+        edges = bounds.astype(np.int32)
+        low, high = edges[:-1][analysis.word_sentence], edges[1:][analysis.word_sentence] - 1
         # How many subwords have ended, and how many have started, by each offset.
         ended, started = (
             np.bincount(edge, minlength=len(analysis.text) + 1).cumsum(dtype=np.int32) for edge in (end, start)

@@ -10,6 +10,7 @@ _ROWS = [line.partition(" ")[2].split(",") for line in Path(DICDIR, "left-id.def
 _POS_NAMES, POS = np.unique(["-".join(row[:4]) for row in _ROWS], return_inverse=True)
 _FORM_NAMES, FORM = np.unique([row[5] for row in _ROWS], return_inverse=True)
 _WORDS = np.array([row[7] for row in _ROWS])
+POS, FORM = POS.astype(np.uint8), FORM.astype(np.uint8)
 POS_COUNT, FORM_COUNT = len(_POS_NAMES), len(_FORM_NAMES)
 
 
@@ -31,5 +32,7 @@ def word(*base_forms: str) -> np.ndarray:
     return np.isin(_WORDS, base_forms)
 
 
+PLEASE = pos("動詞-非自立可能") & form("命令形") & word("*")
+"""By context id: ください and its like, which have no id of their own."""
 CONTENT = ~pos("助詞", "助動詞", "補助記号", "空白", "接頭辞", "形状詞-助動詞語幹", "名詞-助動詞語幹")
 """By context id: the words that the model links."""
