@@ -54,7 +54,15 @@ def test_a_ray_that_we_start_keeps_to_loopback_and_leaves_the_home_folder_alone(
     assert len(pq.read_table(tmp_path / "out")) == 10
 
 
-def test_so_does_ray_train(traced, recipe, tmp_path):
+def test_a_program_can_start_one_twice(traced, corpus, tmp_path):
+    script = (
+        "import sys, zarengine\nfor end in 'ab': zarengine.mine_corpus(sys.argv[1], sys.argv[2] + end, address='local')"
+    )
+    assert traced("-c", script, corpus, tmp_path / "mined-") == ({"127.0.0.1"}, [])
+    assert (tmp_path / "mined-b/part-000000.arrow").exists()
+
+
+def test_ray_train_keeps_to_loopback_too(traced, recipe, tmp_path):
     command = ("-m", "zarengine", "train", recipe, f"output={tmp_path / 'out'}", "--address=local", "--workers=2")
     assert traced(*command, XDG_CACHE_HOME=str(tmp_path / "cache")) == ({"127.0.0.1"}, [])
     assert (tmp_path / "out/graph.onnx").exists()

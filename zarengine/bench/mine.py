@@ -74,14 +74,16 @@ def _plain_rate(bench: Bench, encoder: str) -> float:
     return _megabytes(sample) / timed(lambda: plain_miner(sample, tokenizer, bench.new_path()))
 
 
-def _ceiling_rate(bench: Bench, tokenizer: Tokenizer) -> float:
-    """Time MeCab and the tokenizer alone, on sentences that are already split."""
+def _ceiling_rate(bench: Bench, tokenizer: Tokenizer | None) -> float:
+    """Time MeCab and the tokenizer, if any, and nothing else, on sentences that are already split."""
     sample, parse, seconds = bench.sample(_SAMPLE), _mecab("wakati").parse, 0.0
+
+    def work(lines: list[str]) -> object:
+        return list(map(parse, lines)), tokenizer and tokenizer.encode_batch(lines, add_special_tokens=False)
+
     for analysis in (analyse(batch, words=False) for batch in batched(sample, len)):
-        lines = [
-            analysis.text[start:end] for start, end in zip(analysis.sentence_start, analysis.sentence_end, strict=True)
-        ]
-        seconds += timed(lambda s=lines: (list(map(parse, s)), tokenizer.encode_batch(s, add_special_tokens=False)))  # type: ignore[misc]
+        found = zip(analysis.sentence_start, analysis.sentence_end, strict=True)
+        seconds += timed(partial(work, [analysis.text[start:end] for start, end in found]))
     return _megabytes(sample) / seconds
 
 
@@ -97,6 +99,7 @@ def throughput(bench: Bench) -> Iterator[Figure]:
         yield Figure(
             "mine, word-by-word vocabulary", "MB/s", size / seconds, "plain miner", _plain_rate(bench, by_word)
         )
+        yield Figure("mine, word-by-word vocabulary", "MB/s", size / seconds, "MeCab alone", _ceiling_rate(bench, None))
     yield Figure("shards", "MB", sum(path.stat().st_size for path in folder.glob("part-*")) / 1e6, "raw text", size)
     (_, small), (seconds, large) = (
         bench.command(

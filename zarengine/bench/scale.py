@@ -54,14 +54,14 @@ def actors(bench: Bench) -> Iterator[Figure]:
     """Ray past its start-up, from a file to a folder of shards."""
     model = str(bench.folder.path)
     resolving: list[Stage] = [ResolveStage(ResolveOptions(model, "ja")) for _ in range(2)]
-    yield from _rates(bench, "resolve", resolving, bench.sample(1_300_000), "parquet")
+    yield from _rates(bench, "resolve", resolving, bench.sample(800_000), "parquet")
     mining: list[Stage] = [MineStage(MineOptions(encoder=bench.encoder or model, language="ja")) for _ in range(2)]
     yield from _rates(bench, "mine", mining, bench.texts, "arrow")
 
 
 def planning(bench: Bench) -> Iterator[Figure]:
     """Memory as the corpus grows, a rerun that has nothing to do, and planning many small files."""
-    sample, options = bench.sample(1_500_000), ["--model", bench.folder.path, "--language", "ja", "--address", "none"]
+    sample, options = bench.sample(1_000_000), ["--model", bench.folder.path, "--language", "ja", "--address", "none"]
     commands = [("resolve", bench.save(texts), "-o", bench.new_path(), *options) for texts in (sample[::10], sample)]
     small, large = (bench.command(*command)[1] for command in commands)
     yield Figure("resolve, peak memory", "MB", large, "a tenth of the input", small)

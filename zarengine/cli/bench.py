@@ -1,6 +1,8 @@
 """`zarengine bench`."""
 
 import json
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -45,7 +47,8 @@ def bench(
 
     if unknown := [name for name in suites or () if name not in SUITES]:
         raise ZarError(f"There is no suite {unknown[0]}. Give some of: {', '.join(SUITES)}.")
-    with TemporaryDirectory(prefix="zarengine-") as scratch:
+    # DeepSpeed logs to standard output.
+    with TemporaryDirectory(prefix="zarengine-") as scratch, redirect_stdout(sys.stderr):
         reading = ReadOptions(Fields(text_field), encoding, split)
         setting = Bench(corpus or [], reading, model, encoder, workers, seconds, Path(scratch))
         described = report.describe(setting, {name: list(SUITES[name](setting)) for name in suites or DEFAULT})

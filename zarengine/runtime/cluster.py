@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import site
 import sys
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from typing import Any
 from zarengine.schema.errors import ZarError, require_extra
 
 LOCAL = "local"
+# It guards a private Ray from other users of the machine. Ray reads it only once in a process.
+_TOKEN = secrets.token_hex(32)
 
 
 @contextmanager
@@ -25,14 +28,13 @@ def private_environment(scratch: str) -> Iterator[dict[str, str]]:
     Path(scratch, "ray_bootstrap_config.yaml").write_text("{}")
     changes = {"HOME": scratch, "PYTHONUSERBASE": site.getuserbase(), "RAY_USAGE_STATS_ENABLED": "0"}
     changes |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    changes["RAY_AUTH_TOKEN"] = os.environ.get("RAY_AUTH_TOKEN", _TOKEN)
     if (constants := sys.modules.get("ray._private.ray_constants")) is not None:
         constants.ENABLE_RAY_CLUSTER = False  # type: ignore[attr-defined]
     before, home = {name: os.environ.get(name) for name in changes}, str(Path.home())
     os.environ.update(changes)
     try:
-        # Ray keeps the token that guards a local cluster under the home folder.
-        token = os.environ.get("RAY_AUTH_TOKEN_PATH", f"{scratch}/.ray/auth_token")
-        yield {"HOME": home, "RAY_AUTH_TOKEN_PATH": token}
+        yield {"HOME": home}
     finally:
         for name, value in before.items():
             os.environ.pop(name) if value is None else os.environ.update({name: value})

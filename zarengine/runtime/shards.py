@@ -7,7 +7,7 @@ from zarengine.corpus.damage import is_damage
 from zarengine.corpus.files import InputFile
 from zarengine.corpus.reader import Part, ReadOptions
 
-_SMALLEST, _LARGEST, _WANTED = 256 << 10, 32 << 20, 64
+_SMALLEST, _LARGEST, _WANTED = 64 << 10, 32 << 20, 64
 _MOST_FILES = 2000
 _MOST_REREADS = 64  # parts of a file in which each part must read its way to its start
 
