@@ -72,6 +72,13 @@ def test_a_student_learns_from_its_teacher_what_its_own_labels_lack(
     assert run("evaluate", gold_file, "--model", tmp_path / "student", "--json").rows[0]["zero"]["f1"] >= 80
 
 
+def test_a_teacher_named_by_its_recipe_is_trained_first(run, recipe, jsonl, stories, tmp_path):
+    changes = (f"distil.teacher={recipe}", f"distil.corpus={jsonl({'text': text} for text in stories)}")
+    assert run("train", recipe, f"output={tmp_path / 'student'}", *changes).status == 0
+    assert open_model(tmp_path / "student.training" / "teacher").config.dev_f1
+    assert "a teacher's answers" in (tmp_path / "student" / CARD).read_text()
+
+
 def test_raw_documents_that_share_a_sentence_with_held_out_ones_are_dropped(jsonl):
     leaked = "前の文。雪舟（せっしゅう）は、1420年に、備中国で生まれた。"
     corpus = jsonl([{"text": leaked}, {"text": "一つ目の文である。二つ目の文である。三つ目の文である。"}])

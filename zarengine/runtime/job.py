@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _WORTH_RAY = 256 << 20  # stored bytes, which take minutes: starting Ray takes seconds
 _STREAMED_SHARD = 1 << 20  # stored bytes, whose results wait in memory for their turn
-_ROUNDS = 3
+_ROUNDS = 5
 
 
 @dataclass
