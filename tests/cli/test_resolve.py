@@ -32,6 +32,11 @@ def test_one_text_or_piped_text(run, stories):
     assert run("resolve", "--text", "").rows[0]["predicates"] == []
 
 
+def test_piped_json_lines_are_known_even_after_a_bad_first_line(run):
+    rows = run("resolve", "-", stdin='\noops\n{"text": "本"}\n'.encode()).rows
+    assert [(row["id"], row["text"]) for row in rows] == [("<stdin>:2", None), ("<stdin>:3", "本")]
+
+
 def test_an_empty_input_gives_an_empty_output(run, jsonl, tmp_path):
     assert run("resolve", jsonl([]), "-o", tmp_path / "out.parquet").status == 0
     assert pq.read_table(tmp_path / "out.parquet").select(["id", "predicates"]).num_rows == 0

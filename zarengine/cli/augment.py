@@ -8,7 +8,7 @@ from zarengine.cli import options
 
 
 def augment(
-    gold: Annotated[list[str], Argument(metavar="GOLD...", help="KNP or NAIST corpora.")],
+    gold: Annotated[list[str], Argument(metavar="GOLD", help="KNP or NAIST corpora.")],
     output: Annotated[str, Option("--output", "-o", help="A folder of shards, for data.augmented in a recipe.")],
     method: Annotated[
         Literal["masking", "contextual"], Option(help="Hide tokens, or let an LM replace them.")

@@ -17,7 +17,7 @@ def bench(
     suites: Annotated[
         list[str] | None,
         Argument(
-            metavar="[SUITE]...",
+            metavar="SUITE",
             help="resolve and scorer (the default), interfaces, length, mine, spans, batches, phrases, train, ray, "
             "scale.",
         ),

@@ -10,7 +10,7 @@ from zarengine.schema.errors import ZarError
 
 
 def evaluate(
-    gold: Annotated[list[str], Argument(metavar="GOLD...", help="KNP or NAIST corpora, or corrected results.")],
+    gold: Annotated[list[str], Argument(metavar="GOLD", help="KNP or NAIST corpora, or corrected results.")],
     model: Annotated[list[str] | None, Option(help="Default: ja. Repeat it for the mean and SD over seeds.")] = None,
     predicted: Annotated[list[str] | None, Option(help="Score results of `zarengine resolve` instead, by id.")] = None,
     against: Annotated[list[str] | None, Option(help="A model, or results, to compare with in a paired test.")] = None,

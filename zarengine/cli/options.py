@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-_INPUTS = Argument(metavar="INPUT...", help="Files, folders, globs or URLs, or - for standard input.")
+_INPUTS = Argument(metavar="INPUT", help="Files, folders, globs or URLs, or - for standard input.")
 Inputs = Annotated[list[str] | None, _INPUTS]
 RequiredInputs = Annotated[list[str], _INPUTS]
 Model = Annotated[str | None, Option(help="ja (the default), a model folder, or a name on the Hugging Face Hub.")]

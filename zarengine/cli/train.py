@@ -10,7 +10,7 @@ from zarengine.schema.errors import ZarError, require_extra
 
 def train(
     recipe: Annotated[str, Argument(help="A TOML file, or the name of a recipe in the package, such as ja.")],
-    overrides: Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Changes to the recipe.")] = None,
+    overrides: Annotated[list[str] | None, Argument(metavar="KEY=VALUE", help="Changes to the recipe.")] = None,
     address: Annotated[str | None, Option(help="Run under Ray Train: a cluster's address, auto or local.")] = None,
     workers: Annotated[int | None, Option(min=1, help="Ray's workers. Default: one per GPU, or else one.")] = None,
 ) -> None:

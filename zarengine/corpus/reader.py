@@ -1,6 +1,7 @@
 """Reads parts of files, in any of our formats, as batches of records."""
 
 import codecs
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby
@@ -13,7 +14,7 @@ from zarengine.corpus.batching import batched
 from zarengine.corpus.damage import damage_problem, is_damage
 from zarengine.corpus.delimited import parse_table
 from zarengine.corpus.files import InputFile
-from zarengine.corpus.lines import LONGEST, Line, invalid_bytes, read_lines
+from zarengine.corpus.lines import LONGEST, Line, invalid_bytes, look_ahead, read_lines
 from zarengine.corpus.tables import read_parquet
 from zarengine.schema.errors import ZarError
 from zarengine.schema.records import Fields, Record, batch_from_records
@@ -30,6 +31,7 @@ FORMATS = {
     ".txt": "text",
     ".text": "text",
 }
+_OBJECT = re.compile(r'\s*\{\s*"')
 _SAMPLE = 1000  # records, of which one must have the text field
 Advance = Callable[[int], None]
 """Is told of stored bytes as they are read."""
@@ -127,9 +129,8 @@ def _read_text(stream: IO[bytes], part: Part, options: ReadOptions) -> Iterator[
         stream.seek(part.offset)
     lines: Iterator[Line] = read_lines(stream, options.encoding, part.first if part.offset else 1)
     if (kind := options.format_of(part.file)) is None:
-        opening = next(lines, Line(1, ""))
-        kind = "jsonl" if opening.text.lstrip().startswith("{") and not options.split else "text"
-        lines = chain([opening], lines)
+        head, lines = look_ahead(lines, 20)
+        kind = "jsonl" if not options.split and any(_OBJECT.match(line.text) for line in head) else "text"
     if kind == "text":
         parsed = formats.parse_text(lines, options.encoding, options.fields.text, options.split)
     elif kind == "gold":
