@@ -52,9 +52,23 @@ class _Quantised(nn.Module):
 
 class _Linear(_Quantised):
     def forward(self, states: Tensor) -> Tensor:
+        return self.multiply(states, self._buffers.get("bias"))
+
+    def multiply(self, states: Tensor, bias: Tensor | None) -> Tensor:
         weight, scale = self.get_buffer("weight"), self.get_buffer("weight" + SCALE)
-        inputs = (states, weight.t(), scale.squeeze(1), None, self._buffers.get("bias"))
+        inputs = (states, weight.t(), scale.squeeze(1), None, bias)
         return operator("DynamicQuantizeMatMul", (*states.shape[:-1], len(weight)), *inputs)
+
+
+class _FeedForward(_Linear):
+    """In an encoder's feed-forward layers a few tokens have huge values, so each token is given a scale of its own."""
+
+    def forward(self, states: Tensor) -> Tensor:
+        # The wide input follows an activation function, which leaves no large negative values.
+        is_wide = len(self.get_buffer("weight")) < int(states.shape[-1])
+        peak = (states if is_wide else states.abs()).amax(-1, keepdim=True).clamp(min=1)
+        product, bias = self.multiply(states * peak.reciprocal(), None) * peak, self._buffers.get("bias")
+        return product if bias is None else product + bias
 
 
 class _Embedding(_Quantised):
@@ -88,10 +102,11 @@ class _Lstm(_Quantised):
 
 def quantise(model: nn.Module) -> None:
     """Exchange a model's linear layers, LSTMs and large embeddings for int8 ones, in place."""
-    for module in list(model.modules()):
+    for path, module in list(model.named_modules()):
         for name, child in module.named_children():
             if type(child) is nn.Linear:
-                setattr(module, name, _Linear(child))
+                feeds_forward = path.startswith("encoder") and child.in_features != child.out_features
+                setattr(module, name, (_FeedForward if feeds_forward else _Linear)(child))
             elif type(child) is nn.LSTM:
                 setattr(module, name, _Lstm(child))
             elif type(child) is nn.Embedding and child.num_embeddings > 2048:
