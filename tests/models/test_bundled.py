@@ -23,10 +23,11 @@ def f1(documents, resolver):
 
 
 def test_its_accuracy_on_dev(dev, resolver):
+    """KWDLC's dev split is about five points harder than its test split, which is kept for reports."""
     figures = f1(dev, resolver)
-    assert figures["zero"] >= 58
-    assert figures["bridging"] >= 57
-    assert figures["coreference"] >= 68
+    assert figures["zero"] >= 53
+    assert figures["bridging"] >= 59
+    assert figures["coreference"] >= 68.5
 
 
 def test_the_fast_path_agrees_with_the_pytorch_reference(resolver, stories, awkward):

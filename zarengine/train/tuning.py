@@ -8,8 +8,7 @@ from zarengine.resolve.calibration import fit_calibration
 from zarengine.schema.relations import CASES, RELATIONS
 from zarengine.text.labels import known_queries, node_answers
 
-_THRESHOLDS = (0.35, 0.3, 0.4, 0.25, 0.45, 0.2, 0.5)
-USUAL_THRESHOLD = _THRESHOLDS[0]
+_THRESHOLDS = (0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5)
 
 
 def calibration_for(run: GoldRun, prior: ArrayLike) -> np.ndarray:
@@ -27,10 +26,11 @@ def f1_figures(run: GoldRun, calibration: ArrayLike, thresholds: ArrayLike) -> d
 
 def best_thresholds(run: GoldRun, calibration: ArrayLike) -> list[float]:
     """Return each relation's threshold with the best F1. The cases share the one that is best for zero F1."""
-    figures = {threshold: f1_figures(run, calibration, threshold) for threshold in _THRESHOLDS}
+    figures = [f1_figures(run, calibration, threshold) for threshold in _THRESHOLDS]
     measures = ["zero" if name in CASES else name for name in RELATIONS]
-    return [_best({threshold: found.get(name, 0) for threshold, found in figures.items()}) for name in measures]
+    return [_best([found.get(name, 0) for found in figures]) for name in measures]
 
 
-def _best(merits: dict[float, float]) -> float:
-    return max(merits, key=merits.__getitem__)
+def _best(merits: list[float]) -> float:
+    """The curve is flat at the top, so a threshold is judged together with its neighbours."""
+    return _THRESHOLDS[1 + int(np.convolve(merits, [1, 2, 1], "valid").argmax())]
