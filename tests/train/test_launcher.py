@@ -68,15 +68,10 @@ def test_one_rank_learns_the_same_however_it_saves_memory(run, recipe, alone, tm
 
 
 @pytest.mark.parametrize("task", ["fused", "as-pzero"])
-def test_bf16_with_zero_3(run, recipe, tmp_path, task):
-    changes = (
-        f"task={task}",
-        "optimiser.precision=bf16",
-        "deepspeed.zero=3",
-        "optimiser.updates=40",
-        "validate_every=20",
-    )
-    assert run("train", recipe, f"output={tmp_path / 'model'}", *changes).status == 0
-    lines = map(json.loads, (tmp_path / "model.training/metrics.jsonl").read_text().splitlines())
-    first, second = (line["loss"] for line in lines if "loss" in line)
-    assert second < first
+def test_bf16_with_zero_3_has_the_loss_of_fp32(run, recipe, tmp_path, task):
+    losses, common = [], (f"task={task}", "optimiser.updates=5", "optimiser.head_rate=2e-3")
+    for precision, zero in (("bf16", 3), ("fp32", 0)):
+        changes = (f"optimiser.precision={precision}", f"deepspeed.zero={zero}", f"output={tmp_path / precision}")
+        assert run("train", recipe, *common, *changes).status == 0
+        losses.append(json.loads((tmp_path / f"{precision}.training/metrics.jsonl").read_text().split("\n")[0])["loss"])
+    assert losses[0] != losses[1] == pytest.approx(losses[0], rel=0.02)
