@@ -44,9 +44,9 @@ class OnnxBackend(FusedBackend):
         """Map on this process's threads: those of a parent do not survive a fork."""
         if self._workers == 1:
             return map(function, items)
-        return self._pools.setdefault(os.getpid(), ThreadPoolExecutor(self._workers, "zarengine-model")).map(
-            function, items
-        )
+        if (process := os.getpid()) not in self._pools:
+            self._pools[process] = ThreadPoolExecutor(self._workers, "zarengine-model")
+        return self._pools[process].map(function, items)
 
     def states(self, window: Window) -> np.ndarray:
         """Return the states of a window's nodes."""
