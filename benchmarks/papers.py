@@ -7,9 +7,9 @@ The tables go to standard output as Markdown. `--scale` multiplies the labelled 
 import argparse
 import gzip
 import json
+import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 from zarengine.evaluate.corpora import read_labelled
@@ -23,8 +23,13 @@ MODELS = {"as": "AS", "as-pzero": "AS-PZERO", "fused": "fused"}
 MASKING = {"masking all": "all", "masking verbs only": "verb", "masking all but verbs": "all-but-verb"}
 
 
+def children_seconds() -> float:
+    """Return the processor time of the finished commands, which other work on the machine hardly changes."""
+    return os.times().children_user + os.times().children_system
+
+
 class Experiment:
-    """Runs each step once, and remembers how long it took."""
+    """Runs each step once, and remembers what it cost."""
 
     def __init__(self, data: Path, work: Path, scale: float) -> None:
         self.data, self.work, self.scale = data, work, scale
@@ -33,12 +38,12 @@ class Experiment:
     def step(self, name: str, *arguments: object) -> Path:
         """Run a command whose output is `name` in the working folder, unless it has finished."""
         if not (record := self.work / f"{name}.seconds").exists():
-            started, output = time.monotonic(), self.work / name
+            started, output = children_seconds(), self.work / name
             place = [f"output={output}"] if arguments[0] == "train" else ["-o", output]
             subprocess.run(
                 [sys.executable, "-m", "zarengine", *map(str, [*arguments, *place])], check=True, stdout=sys.stderr
             )
-            record.write_text(str(time.monotonic() - started))
+            record.write_text(str(children_seconds() - started))
         return self.work / name
 
     def minutes(self, *outputs: Path) -> str:
@@ -81,7 +86,7 @@ class Experiment:
             systems = [f"--model={model}" for model in models] + [f"--against={model}" for model in against]
             command = [
                 "evaluate",
-                str(self.part("test", 700 * self.scale**0.5)),
+                str(self.part("test", 2800 * self.scale)),
                 *systems,
                 "--gold-predicates",
                 "--json",
@@ -95,7 +100,7 @@ class Experiment:
 
 def pretraining_table(experiment: Experiment) -> None:
     """Konno et al. 2021."""
-    print("| Model | Pretraining | Zero F1 | 95% interval | Against Cloze | Minutes, pretraining + finetuning |")
+    print("| Model | Pretraining | Zero F1 | 95% interval | Against Cloze | Core minutes, pretraining + finetuning |")
     print("|---|---|---|---|---|---|")
     encoders = {task: experiment.pretrain(task) for task in ("cloze", "pzero")}
     for task, label in MODELS.items():
@@ -113,7 +118,7 @@ def augmentation_table(experiment: Experiment, seeds: int) -> None:
     MASKING spares only the target predicate, as in the paper. Contextual copies are made once per document, and so
     spare all its predicates.
     """
-    print("\n| Augmentation | Zero F1 | 95% interval | Against none | Minutes, all seeds |\n|---|---|---|---|---|")
+    print("\n| Augmentation | Zero F1 | 95% interval | Against none | Core minutes, all seeds |\n|---|---|---|---|---|")
     options = ("--method", "contextual", "--encoder", MASKED_LM, "--rate", RATE, "--copies", 2)
     filled = experiment.step("filled", "augment", experiment.part("train", DOCUMENTS * experiment.scale / 2), *options)
     arms = {"none": [], "contextual": ["data.train=[]", f"data.augmented={filled}"]}

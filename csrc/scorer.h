@@ -56,7 +56,7 @@ INLINE four exponential(four x) {
 
 /* Reduces a query's scores, every second vector, to its best options other than "none" (option 0) and their chances. */
 INLINE void choose(const Scoring *job, const four *scores, int options, int query, int relation) {
-    four best = scores[2], any = {0};
+    four best = options > 1 ? scores[2] : (four){-INFINITY, -INFINITY, -INFINITY, -INFINITY}, any = {0};
     four_ints where = {1, 1, 1, 1};
     for (int option = 2; option < options; option++) {
         where = pick(scores[2 * option] > best, (four_ints){option, option, option, option}, where);

@@ -7,16 +7,29 @@ if TYPE_CHECKING:
     from zarengine.api.document import Document
     from zarengine.api.pretraining import augment_corpus, mine_corpus
     from zarengine.api.resolver import Resolver, load
+    from zarengine.api.results import flatten, to_html
     from zarengine.mine.corpus import MinedCorpus
     from zarengine.schema.errors import ZarError
 
-__all__ = ["Document", "MinedCorpus", "Resolver", "ZarError", "augment_corpus", "load", "mine_corpus"]
+__all__ = [
+    "Document",
+    "MinedCorpus",
+    "Resolver",
+    "ZarError",
+    "augment_corpus",
+    "flatten",
+    "load",
+    "mine_corpus",
+    "to_html",
+]
 _HOMES = {
     "Document": "api.document",
     "MinedCorpus": "mine.corpus",
     "Resolver": "api.resolver",
     "ZarError": "schema.errors",
     "augment_corpus": "api.pretraining",
+    "flatten": "api.results",
+    "to_html": "api.results",
     "load": "api.resolver",
     "mine_corpus": "api.pretraining",
 }

@@ -100,7 +100,7 @@ def test_pipe_is_lazy(resolver):
 @pytest.mark.parametrize(
     ("record", "options", "language", "resolved"),
     [
-        ({"text": "She bought a ticket."}, {}, "en", False),
+        ({"text": "She bought a ticket."}, {}, "en", True),
         ({"text": "She bought a ticket."}, {"model": "ja"}, "en", False),
         ({"text": "She bought a ticket."}, {"language": "ja"}, "ja", True),
         ({"text": "OK"}, {"model": "ja"}, "ja", True),

@@ -43,7 +43,7 @@ def test_an_empty_input_gives_an_empty_output(run, jsonl, tmp_path):
 
 
 def test_rejected_records_are_counted_and_decide_the_status(run, jsonl):
-    source = jsonl([{"text": 1}, {"text": "本を買った。"}, {"text": "Plain English."}])
+    source = jsonl([{"text": 1}, {"text": "本を買った。"}, {"text": "Просто текст."}])
     result = run("resolve", source)
     assert (result.status, [bool(row["error"]) for row in result.rows]) == (1, [True, False, True])
     assert "1 No model for this language" in result.err

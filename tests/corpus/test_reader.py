@@ -12,7 +12,7 @@ from zarengine.corpus import lines
 from zarengine.corpus.files import find_files
 from zarengine.corpus.reader import FORMATS, Part, ReadOptions, read_batches
 from zarengine.schema.errors import ZarError
-from zarengine.schema.records import MAX_CHARACTERS, Fields, error_reason
+from zarengine.schema.records import MAX_CHARACTERS, SPEECH, Fields, error_reason
 
 TEXTS = ['姉が"本",を買った。', "駅で\n落とした。"]
 JSONL = "".join(json.dumps({"id": at, "text": text}, ensure_ascii=False) + "\n" for at, text in enumerate(TEXTS, 1))
@@ -27,7 +27,11 @@ def read(tmp_path, monkeypatch):
         if content is not None:
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
         parts = [Part(file, file.size) for file in find_files([name], FORMATS)[0]]
-        return [row for batch in read_batches(parts, ReadOptions(**options), check=True) for row in batch.to_pylist()]
+        return [
+            row
+            for batch in read_batches(parts, ReadOptions(**options), check=True)
+            for row in batch.drop_columns(SPEECH).to_pylist()
+        ]
 
     return call
 

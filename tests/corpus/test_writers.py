@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from zarengine.corpus import jsonl
 from zarengine.corpus.writers import atomic, write_batches
-from zarengine.schema.records import Fields, Record, batch_from_records
+from zarengine.schema.records import COLUMNS, Fields, Record, batch_from_records
 
 
 def written(batches, format):
@@ -42,7 +42,9 @@ def test_results_survive_json(resolver, awkward, monkeypatch, items_at_a_time):
 def test_json_fields_come_back_exactly():
     records = [{"a": 1, "big": 2**70}, {"a": "1", "b": {"c": [None, 1.0]}}, {"a": None}]
     rows = written([batch_from_records([Record("x", fields) for fields in records], Fields())], "jsonl")
-    assert json.dumps([dict(list(row.items())[5:]) for row in rows]) == json.dumps([records[0], *records[1:]])
+    assert json.dumps([dict(list(row.items())[len(COLUMNS) :]) for row in rows]) == json.dumps(
+        [records[0], *records[1:]]
+    )
 
 
 def test_parquet_holds_fields_that_come_late_or_change_type():

@@ -2,8 +2,11 @@ import numpy as np
 
 from zarengine.kernels.scorer import Choices
 from zarengine.resolve.calibration import UNCALIBRATED, calibrate, fit_calibration
+from zarengine.resolve.dialogue import Participants
 from zarengine.resolve.links import find_arguments, find_clusters
 from zarengine.schema.relations import CASES, KINDS, RELATIONS, referent_target
+from zarengine.text.analysis import analyse
+from zarengine.text.timeline import Timeline
 
 AUTHOR, SOMEONE = referent_target("author"), referent_target("someone")
 
@@ -29,7 +32,9 @@ def test_kinds_and_coordinated_subjects():
 
 def test_a_document_has_one_author_but_many_someones():
     best, scores = answers(9, coreference={0: AUTHOR, 1: SOMEONE, 2: AUTHOR, 3: SOMEONE, 5: 4, 6: 5, 8: AUTHOR})
-    mentions, bounds, referent = find_clusters(best, scores > 0, np.array([0] * 8 + [1]))
+    texts = ["本 " * 8, "本"]
+    people = Participants(analyse(texts), np.arange(9), Timeline(texts))
+    mentions, bounds, referent = find_clusters(best, scores > 0, people)
     assert [part.tolist() for part in np.split(mentions, bounds[1:-1])] == [[0, 2], [1], [3], [4, 5, 6], [8]]
     assert referent.tolist() == [AUTHOR, SOMEONE, SOMEONE, 0, AUTHOR]
 

@@ -1,7 +1,7 @@
 import pytest
 from transformers import AutoTokenizer
 
-from zarengine.models.tokenizer import load_splitter, trim
+from zarengine.models.tokenizer import load_splitter, suits_japanese, trim
 from zarengine.text.analysis import analyse
 
 
@@ -36,7 +36,7 @@ def test_a_word_by_word_vocabulary_gives_the_ids_of_its_own_tokenizer(encoders, 
 @pytest.mark.parametrize("family", ["bert", "xlm-roberta"])
 def test_trimming_drops_foreign_pieces_and_keeps_the_split(encoders, family):
     whole = load_splitter(str(encoders(family)))
-    trimmed, kept = trim(whole, used=[])
+    trimmed, kept = trim(whole, [], suits_japanese)
     analysis = analyse(["姉が切符を買った。"])
     assert trimmed.tokenizer.token_to_id("english") is None
     assert kept[trimmed(analysis).ids].tolist() == whole(analysis).ids.tolist()

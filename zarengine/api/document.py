@@ -6,8 +6,17 @@ from functools import cached_property
 from typing import Any
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Spoken:
+    """Who says a span and when, in seconds, where the record has turns or words that tell."""
+
+    speaker: str | None = None
+    start_time: float | None = None
+    end_time: float | None = None
+
+
 @dataclass(frozen=True, slots=True)
-class Span:
+class Span(Spoken):
     """Part of the text."""
 
     start: int
@@ -16,7 +25,29 @@ class Span:
 
 
 @dataclass(frozen=True, slots=True)
-class Antecedent:
+class Mention(Span):
+    """A span in a cluster. Its `score` is that of its link to an earlier mention, or to the referent."""
+
+    score: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """A word of a spoken record, at an `offset` in the text. Its `start` and `end` are seconds."""
+
+    text: str
+    offset: int
+    start: float | None
+    end: float | None
+    speaker: str | None
+    accent: bool | None
+    boundary: bool | None
+    nuclear: bool | None
+    pitch: list[int]
+
+
+@dataclass(frozen=True, slots=True)
+class Antecedent(Spoken):
     """Part of the text, or a `referent` outside it: author, reader, someone or something."""
 
     start: int | None
@@ -54,8 +85,28 @@ class Bridge:
 class Cluster:
     """The mentions of one entity."""
 
-    mentions: list[Span]
+    mentions: list[Mention]
     referent: str | None
+    speaker: str | None
+    """Who an author or a reader is."""
+
+
+@dataclass(frozen=True, slots=True)
+class Insertion:
+    """Words that were put at an `offset` of the original text, and are `start:end` of the restored one."""
+
+    offset: int
+    start: int
+    end: int
+    text: str
+    case: str
+    score: float
+
+
+class Restored(str):
+    """A text with its omitted arguments written in."""
+
+    insertions: list[Insertion]
 
 
 class Document(Mapping[str, Any]):
@@ -64,8 +115,8 @@ class Document(Mapping[str, Any]):
     As a mapping it is the row of plain values, with the record's own fields.
     """
 
-    def __init__(self, row: dict[str, Any]) -> None:
-        self._row = row
+    def __init__(self, row: dict[str, Any], base_cases: bool = False) -> None:
+        self._row, self._base_cases = row, base_cases
         self.id: str = row["id"]
         self.language: str | None = row["language"]
         self.text: str | None = row["text"]
@@ -94,7 +145,28 @@ class Document(Mapping[str, Any]):
     @cached_property
     def clusters(self) -> list[Cluster]:
         """The coreference clusters, which are disjoint."""
-        return [Cluster([Span(**span) for span in c["mentions"]], c["referent"]) for c in self._row["clusters"]]
+        return [Cluster(**c | {"mentions": [Mention(**span) for span in c["mentions"]]}) for c in self._row["clusters"]]
+
+    @cached_property
+    def words(self) -> list[Word]:
+        """The words of a record that had words or audio."""
+        return [Word(**word) for word in self._row["words"]]
+
+    def restore(self, **options: Any) -> Restored:
+        """Return the text with its omitted arguments written in. Keywords are the options of `zarengine restore`."""
+        from zarengine.restore.options import RestoreOptions
+        from zarengine.restore.writing import restore_rows
+
+        ((text, insertions),) = restore_rows([self._row], RestoreOptions(**{"base_cases": self._base_cases} | options))
+        restored = Restored(text or "")
+        restored.insertions = [Insertion(**insertion) for insertion in insertions]
+        return restored
+
+    def _repr_html_(self) -> str:
+        from zarengine.text.corrected import located
+        from zarengine.view.page import make_frame
+
+        return make_frame([self._row | located(self._row)])
 
     def to_dict(self) -> dict[str, Any]:
         """Return the row, as a line of `zarengine resolve` has it."""

@@ -12,7 +12,7 @@ from zarengine.corpus.batching import batched
 from zarengine.corpus.tables import split_table
 from zarengine.resolve.stage import ResolveOptions, ResolveStage
 from zarengine.runtime.stage import overlapped
-from zarengine.schema.records import Fields, Record, batch_from_records, output_names
+from zarengine.schema.records import Fields, Record, batch_from_records, keeps_words, output_names
 from zarengine.schema.results import RESULTS
 
 
@@ -28,12 +28,13 @@ class Resolver:
         backend: str | None = None,
         device: str | None = None,
         workers: int | None = None,
+        asr_model: str | None = None,
+        detector: str | Path | None = None,
         text_field: str = "text",
         id_field: str | None = None,
     ) -> None:
-        self.__setstate__(
-            (ResolveOptions(model, language, threshold, backend, device), workers, Fields(text_field, id_field))
-        )
+        options = ResolveOptions(model, language, threshold, backend, device, asr_model, detector)
+        self.__setstate__((options, workers, Fields(text_field, id_field)))
 
     def __getstate__(self) -> tuple[ResolveOptions, int | None, Fields]:
         return self._stage.options, self._workers, self._fields
@@ -49,7 +50,7 @@ class Resolver:
     def __call__(self, source: pa.Table) -> Any: ...
     def __call__(self, source: Any) -> Any:
         """Resolve a text or a record into a `Document`, or a table, or a batch of columns, into an Arrow table."""
-        if isinstance(source, Mapping) and isinstance(source.get(self._fields.text), list | np.ndarray):
+        if isinstance(source, Mapping) and self._is_batch(source):
             source = pa.table(dict(source))
         if isinstance(source, pa.Table | pa.RecordBatch):
             return self.resolve_table(source)
@@ -76,22 +77,39 @@ class Resolver:
 
         return pa.Table.from_batches(list(overlapped(self._stage, records(), lambda batch: batch.nbytes)))
 
+    def _is_batch(self, source: Mapping[str, Any]) -> bool:
+        """Tell columns from one record, whose turns or words are a list too, but of mappings."""
+        columns = [source.get(name) for name in (self._fields.text, "audio", "turns", "words")]
+        return any(
+            isinstance(c, list | np.ndarray) and (at < 2 or any(isinstance(v, list | np.ndarray) for v in c[:1]))
+            for at, c in enumerate(columns)
+            if at < 1 or columns[0] is None
+        )
+
     def _record(self, number: int, source: Any) -> Record:
         fields = source if isinstance(source, Mapping) else {self._fields.text: source}
-        return Record(
-            f"<input>:{number}", fields, size=sum(len(value) for value in fields.values() if isinstance(value, str))
+        size = sum(
+            len(value) * (1 if isinstance(value, str) else 20)
+            for value in fields.values()
+            if isinstance(value, str | list)
         )
+        return Record(f"<input>:{number}", fields, size=size)
 
     def _resolve(self, records: list[Record]) -> list[Document]:
         # A record's other fields stay in Python, where they can be any object.
         ours, theirs = [], []
         for record in records:
             names = self._fields.find(map(str, record.fields))
-            ours.append(record._replace(fields={name: record.fields[name] for name in names if name}))
-            others = {str(name): value for name, value in record.fields.items() if name not in names}
+            read = [*names, "turns", "words", "audio"]
+            ours.append(record._replace(fields={name: record.fields[name] for name in read if name in record.fields}))
+            taken = [*names, *(["words"] if keeps_words(record.fields, names[2]) else [])]
+            others = {str(name): value for name, value in record.fields.items() if name not in taken}
             theirs.append(dict(zip(output_names(list(others), RESULTS.names), others.values(), strict=True)))
-        rows = self._stage(batch_from_records(ours, self._fields)).to_pylist()
-        return [Document(row | others) for row, others in zip(rows, theirs, strict=True)]
+        rows = self._stage(batch_from_records(ours, self._fields)).select(RESULTS.names).to_pylist()
+        return [
+            Document(row | others, self._stage.folder.config.base_cases)
+            for row, others in zip(rows, theirs, strict=True)
+        ]
 
 
 def load(model: str | Path | None = None, **options: Any) -> Resolver:

@@ -1,10 +1,11 @@
 """Runs a model folder on ONNX Runtime or torch."""
 
 import os
+from typing import Any
 
-from zarengine.backends.base import Backend
+from zarengine.backends.base import Backend, Network
 from zarengine.models.folder import ModelFolder
-from zarengine.runtime.stage import usable_cores
+from zarengine.runtime.stage import count_workers
 from zarengine.schema.errors import ZarError, require_extra
 
 # ONNX Runtime reports to Microsoft, and stores a device id, unless this is set before it loads. Its API call for the
@@ -12,24 +13,48 @@ from zarengine.schema.errors import ZarError, require_extra
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
-def open_backend(folder: ModelFolder, backend: str | None, device: str | None, workers: int | None) -> Backend:
-    """Return ONNX Runtime on the CPU, unless torch or another device is asked for."""
-    if workers is not None and workers < 1:
-        raise ZarError(f"Cannot run on {workers} workers. Give 1 or more.")
-    has_graph = folder.config.architecture == "fused" and device in (None, "cpu")
-    if backend in (None, "onnx") and has_graph:
-        from zarengine.backends.onnx import OnnxBackend
+def choose_backend(folder: ModelFolder, backend: str | None, device: str | None) -> str:
+    """Return onnx, unless torch or another device is asked for, or the model has no graph."""
+    has_graph = bool(folder.config.graph_tensors) and device in (None, "cpu")
+    if backend not in (None, "torch") and not (backend == "onnx" and has_graph):
+        raise ZarError(f"The back end {backend} cannot run this. onnx runs on the CPU, and not AS models; give torch.")
+    return backend or ("onnx" if has_graph else "torch")
 
-        return OnnxBackend(folder, workers or usable_cores())
-    if backend not in (None, "torch"):
-        raise ZarError(
-            f"The back end {backend} cannot run this. onnx runs fused models on the CPU; otherwise give torch."
-        )
+
+def _torch_model(folder: ModelFolder, device: str | None, workers: int | None) -> Any:
     require_extra("train", "The torch back end")
     import torch
 
-    from zarengine.backends.torch import load_model, torch_backend
+    from zarengine.backends.torch import load_model
 
     if workers:
         torch.set_num_threads(workers)
-    return torch_backend(load_model(folder, device or "cpu"), folder.featuriser)
+    return load_model(folder, device or "cpu")
+
+
+def open_backend(
+    folder: ModelFolder, backend: str | None = None, device: str | None = None, workers: int | None = None
+) -> Backend:
+    """Return what runs a Japanese model."""
+    if choose_backend(folder, backend, device) == "onnx":
+        from zarengine.backends.onnx import OnnxBackend
+
+        return OnnxBackend(folder, count_workers(workers))
+    model = _torch_model(folder, device, workers)
+    from zarengine.backends.torch import torch_backend
+
+    return torch_backend(model, folder.featuriser)
+
+
+def open_network(
+    folder: ModelFolder, backend: str | None = None, device: str | None = None, workers: int | None = None
+) -> Network:
+    """Return what runs a coreference model."""
+    if choose_backend(folder, backend, device) == "onnx":
+        from zarengine.backends.onnx import OnnxNetwork
+
+        return OnnxNetwork(folder.graph, folder.graph_tensors(), count_workers(workers), folder.path)
+    model = _torch_model(folder, device, workers)
+    from zarengine.backends.torch import TorchNetwork
+
+    return TorchNetwork(model)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from zarengine.bench import mine, resolve, scale, train
+from zarengine.bench import mine, resolve, scale, speech, train
 from zarengine.bench.base import Bench, Figure
 
 SUITES: dict[str, Callable[[Bench], Iterator[Figure]]] = {
@@ -10,6 +10,10 @@ SUITES: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "scorer": resolve.scorer,
     "interfaces": resolve.interfaces,
     "length": resolve.length,
+    "coreference": speech.coreference,
+    "prosody": speech.prosody,
+    "recording": speech.recording,
+    "transcribe": speech.transcribe,
     "mine": mine.throughput,
     "spans": mine.spans,
     "batches": mine.batches,

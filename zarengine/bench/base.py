@@ -12,11 +12,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from zarengine.corpus.files import find_files
-from zarengine.corpus.reader import FORMATS, Part, ReadOptions, read_batches
+from zarengine.corpus.reader import ReadOptions, read_batches, whole_files
 from zarengine.models.folder import ModelFolder, open_model
+from zarengine.runtime.inputs import find_inputs
 from zarengine.runtime.stage import usable_cores
 from zarengine.schema.errors import ZarError
+from zarengine.text.items import Item, read_items
 
 # A child's peak memory starts at its parent's, so a small process in between does the measuring.
 _MEASURE = """
@@ -66,16 +67,20 @@ class Bench:
         return self.workers or usable_cores()
 
     @cached_property
+    def items(self) -> list[Item]:
+        """The corpus's records that have a text."""
+        files = find_inputs(self.corpus, None, self.reading)[0] if self.corpus else []
+        batches = read_batches(whole_files(files), self.reading, check=True)
+        return [item for records in batches for item in read_items(records, None) if item.usable]
+
+    @cached_property
     def texts(self) -> list[str]:
         """The corpus, or else a few texts of our own, repeated."""
         if not self.corpus:
             return Path(__file__).with_name("sample.txt").read_text("utf-8").splitlines() * 500
-        texts, parts = [], [Part(file, 0) for file in find_files(self.corpus, FORMATS)[0]]
-        for records in read_batches(parts, self.reading, check=True):
-            texts += [row["text"] for row in records.select(["text", "error"]).to_pylist() if not row["error"]]
-        if not any(map(str.strip, texts)):
+        if not any(item.usable.strip() for item in self.items):
             raise ZarError("The corpus has no text. Give another with --corpus.")
-        return texts
+        return [item.usable for item in self.items]
 
     def save(self, texts: list[str]) -> Path:
         """Write texts as JSON Lines."""

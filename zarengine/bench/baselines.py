@@ -13,13 +13,13 @@ from zarengine.models.folder import GRAPH
 _BATCH_TOKENS = 2048
 
 
-def bert_tokens_per_second(bench: Bench, lengths: Sequence[int]) -> float:
-    """Time BERT-base in fp32 PyTorch, with no head and no padding, on a sample of sequences of these lengths."""
+def bert_tokens_per_second(bench: Bench, lengths: Sequence[int], layers: int = 12) -> float:
+    """Time BERT-base's `layers` in fp32 PyTorch, with no head and no padding, on a sample of these lengths."""
     import torch
     from transformers import BertConfig, BertModel
 
     torch.set_num_threads(bench.cores)
-    model = BertModel(BertConfig(vocab_size=32_000), add_pooling_layer=False).eval()
+    model = BertModel(BertConfig(vocab_size=32_000, num_hidden_layers=layers), add_pooling_layer=False).eval()
     # Every batch is full and of one length, which no real corpus would allow.
     shares = np.asarray(lengths) / np.sum(lengths)
     spent, rates = 0.0, list[float]()

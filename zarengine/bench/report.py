@@ -22,6 +22,7 @@ def describe(bench: Bench, figures: dict[str, list[Figure]]) -> dict[str, Any]:
         "cores": bench.cores,
         "documents": len(bench.texts),
         "characters": sum(map(len, bench.texts)),
+        "model": bench.folder.path.name,
         "dev_f1": bench.folder.config.dev_f1,
         "figures": [
             {"suite": suite, **f._asdict(), "ratio": f.ratio} for suite, found in figures.items() for f in found
@@ -44,5 +45,5 @@ def show(report: dict[str, Any]) -> None:
     console.width = console.width if console.is_terminal else 140
     console.print(f"{report['cpu']} ({', '.join(report['instructions'])}), {report['cores']} cores")
     console.print(f"{report['documents']:,} documents, {report['characters']:,} characters")
-    accuracy = ", ".join(f"{name} {report['dev_f1'][name]:.1f}" for name in ("zero", "bridging", "coreference"))
-    console.print(f"The model's F1 on its dev data: {accuracy}", table)
+    accuracy = ", ".join(f"{name} {value:.1f}" for name, value in report["dev_f1"].items())
+    console.print(f"The dev F1 of {report['model']}: {accuracy}", table)

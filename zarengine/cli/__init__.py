@@ -13,12 +13,15 @@ from zarengine.cli.evaluate import evaluate
 from zarengine.cli.inspect import inspect
 from zarengine.cli.mine import mine
 from zarengine.cli.resolve import resolve
+from zarengine.cli.restore import restore
+from zarengine.cli.results import flatten, view
+from zarengine.cli.speech import prosody, transcribe
 from zarengine.cli.train import train
 from zarengine.schema.errors import ZarError
 
 _STORE_CLIENTS = ("botocore", "aiobotocore", "aiohttp", "fsspec", "gcsfs", "google.auth", "azure", "requests")
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (resolve, evaluate, mine, augment, inspect, train, bench):
+for command in (resolve, restore, view, flatten, transcribe, prosody, evaluate, mine, augment, inspect, train, bench):
     app.command()(command)
 
 

@@ -10,52 +10,57 @@ from zarengine.schema.errors import ZarError
 
 
 def evaluate(
-    gold: Annotated[list[str], Argument(metavar="GOLD", help="KNP or NAIST corpora, or corrected results.")],
-    model: Annotated[list[str] | None, Option(help="Default: ja. Repeat it for the mean and SD over seeds.")] = None,
+    gold: Annotated[list[str], Argument(metavar="GOLD", help="KNP, NAIST or CoNLL corpora, or corrected results.")],
+    model: Annotated[list[str] | None, Option(help="Default: ja, or en for CoNLL. Repeat it for seeds.")] = None,
     predicted: Annotated[list[str] | None, Option(help="Score results of `zarengine resolve` instead, by id.")] = None,
     against: Annotated[list[str] | None, Option(help="A model, or results, to compare with in a paired test.")] = None,
     hints: Annotated[
         bool | None, Option("--gold-predicates/--raw-text", help="Default: gold words and predicates on NAIST only.")
     ] = None,
+    stripped: Annotated[bool, Option("--stripped", help="CoNLL: in lower case, without punctuation.")] = False,
+    singletons: Annotated[bool, Option("--singletons", help="CoNLL: count entities that have one mention.")] = False,
+    prosody: Annotated[list[str] | None, Option(help="CoNLL: take labels from results of `zarengine prosody`.")] = None,
+    accent_column: Annotated[str, Option(help="CoNLL: a key in MISC, or a column's number.")] = "Accent",
+    boundary_column: Annotated[str, Option(help="CoNLL: likewise.")] = "Boundary",
     threshold: options.Threshold = None,
     workers: options.Workers = None,
     backend: options.Backend = None,
     device: options.Device = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score a model, or saved results, against a gold corpus: by case, kind, distance and voice.
+    """Score a model, or saved results, against a gold corpus.
+
+    Japanese is scored by case, kind, distance and voice, and a CoNLL corpus by MUC, B³ and CEAF-e.
 
     \b
     zarengine evaluate kwdlc.test.knp.gz
     zarengine evaluate kwdlc.test.knp.gz --predicted results.jsonl
+    zarengine evaluate gum.test.conllu
     zarengine evaluate 'naist#test' --model seed0 --model seed1 --against baseline
     """
     if predicted and (model or threshold is not None):
         raise ZarError("--predicted scores results as they are. Leave out --model and --threshold.")
-    from zarengine.evaluate.cohesion import Scores, score_documents
-    from zarengine.evaluate.corpora import read_labelled
-    from zarengine.evaluate.predicted import is_results, rows_for
-    from zarengine.evaluate.report import make_report
-    from zarengine.evaluate.running import GoldRun, gives_predicates
-    from zarengine.resolve.stage import ResolveOptions, ResolveStage
-    from zarengine.view.scores import show_report
+    from zarengine.corpus.chains import is_conll
+    from zarengine.corpus.conll import ProsodyColumns
+    from zarengine.evaluate.systems import System, evaluate_arguments, evaluate_chains
+    from zarengine.view.scores import show_chain_report, show_report
 
-    if not (documents := read_labelled(gold)):
-        raise ZarError(f"{gold[0]} holds no labelled document. Give a gold corpus.")
-    hinted = gives_predicates(documents) if hints is None else hints
+    def systems(names: list[str], saved: bool | None) -> list[System]:
+        return [System(name, saved, threshold, backend, device, workers) for name in names]
 
-    def score(system: str, saved: bool) -> Scores:
-        if saved:
-            return score_documents(documents, rows_for(documents, system), hinted)
-        stage = ResolveStage(ResolveOptions(system, None, threshold, backend, device))
-        stage.start(workers)
-        run = GoldRun(documents, stage.folder.featuriser, stage.backend, hinted)
-        return run.scores(stage.folder.config.calibration, stage.thresholds)
-
-    runs = [score(system, bool(predicted)) for system in predicted or model or ["ja"]]
-    report = make_report(runs, [score(system, is_results(system)) for system in against or []])
-    report["protocol"] = "gold predicates" if hinted else "from raw text"
+    chains = is_conll(gold[0])
+    ours, theirs = (
+        systems(predicted or model or ["en" if chains else "ja"], bool(predicted)),
+        systems(against or [], None),
+    )
+    if chains:
+        columns = ProsodyColumns(accent_column, boundary_column)
+        report = evaluate_chains(gold, ours, theirs, columns, prosody or [], stripped, singletons)
+    elif stripped or singletons or prosody:
+        raise ZarError("--stripped, --singletons and --prosody are for CoNLL corpora. Leave them out.")
+    else:
+        report = evaluate_arguments(gold, ours, theirs, hints)
     if as_json:
         print(json.dumps(report))
     else:
-        show_report(report)
+        (show_chain_report if chains else show_report)(report)

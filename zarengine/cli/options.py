@@ -7,7 +7,7 @@ from typer import Argument, Option
 _INPUTS = Argument(metavar="INPUT", help="Files, folders, globs or URLs, or - for standard input.")
 Inputs = Annotated[list[str] | None, _INPUTS]
 RequiredInputs = Annotated[list[str], _INPUTS]
-Model = Annotated[str | None, Option(help="ja (the default), a model folder, or a name on the Hugging Face Hub.")]
+Model = Annotated[str | None, Option(help="ja, en, a folder or a hub name. Default: the bundled one for the language.")]
 Language = Annotated[str | None, Option(help="The language of records that state none. Default: by their script.")]
 Threshold = Annotated[float | None, Option(help="The least score of an answer. Default: the model's best for F1.")]
 Backend = Annotated[Literal["onnx", "torch"] | None, Option(help="onnx is the fast default, torch the reference.")]
@@ -20,8 +20,36 @@ Split = Annotated[
     Literal["lines", "paragraphs"] | None, Option(help="Make each line or paragraph of a text file a document.")
 ]
 InputFormat = Annotated[
-    Literal["jsonl", "json", "parquet", "csv", "tsv", "gold", "text"] | None,
-    Option(help="The format of all inputs. Default: by their endings."),
+    Literal[
+        "jsonl",
+        "json",
+        "parquet",
+        "csv",
+        "tsv",
+        "excel",
+        "text",
+        "gold",
+        "conll",
+        "textgrid",
+        "ctm",
+        "subtitles",
+        "audio",
+    ]
+    | None,
+    Option(
+        metavar="FORMAT",
+        help="jsonl, json, parquet, csv, tsv, excel, text, gold, conll, textgrid, ctm, subtitles or audio. "
+        "Default: by the ending.",
+    ),
+]
+Output = Annotated[
+    str | None, Option("--output", "-o", help="A .jsonl or .parquet file, or a folder that a rerun resumes.")
+]
+Format = Annotated[
+    Literal["parquet", "jsonl"] | None, Option(help="The format of a folder's shards. Default: parquet.")
+]
+AsrModel = Annotated[
+    str | None, Option(help="The Whisper model for audio without words. Default: openai/whisper-small.")
 ]
 Address = Annotated[
     str | None,

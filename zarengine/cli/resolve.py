@@ -1,23 +1,17 @@
 """`zarengine resolve`."""
 
-import sys
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
 from zarengine.cli import options
-from zarengine.schema.errors import ZarError
 
 
 def resolve(
     inputs: options.Inputs = None,
     text: Annotated[str | None, Option(help="Resolve this one text.")] = None,
-    output: Annotated[
-        str | None, Option("--output", "-o", help="A .jsonl or .parquet file, or a folder that a rerun resumes.")
-    ] = None,
-    format: Annotated[
-        Literal["parquet", "jsonl"] | None, Option(help="The format of a folder's shards. Default: parquet.")
-    ] = None,
+    output: options.Output = None,
+    format: options.Format = None,
     model: options.Model = None,
     language: options.Language = None,
     threshold: options.Threshold = None,
@@ -32,8 +26,10 @@ def resolve(
     address: options.Address = None,
     backend: options.Backend = None,
     device: options.Device = None,
+    asr_model: options.AsrModel = None,
+    detector: Annotated[str | None, Option(help="A detector that `zarengine train prosody` wrote.")] = None,
 ) -> None:
-    """Find omitted arguments, bridging and coreference in raw text.
+    """Find omitted arguments, bridging and coreference in text, transcripts or audio.
 
     Without -o, a terminal gets a readable rendering and a pipe gets JSON Lines.
 
@@ -41,34 +37,17 @@ def resolve(
     zarengine resolve --text "姉は切符を買った。改札で落とした。"
     zarengine resolve articles/ -o results.parquet
     zarengine resolve reviews.csv --text-field body -o results.jsonl
+    zarengine resolve meeting.wav -o chains.conllu
     """
-    if bool(inputs) == (text is not None):
-        raise ZarError('Give either files to read (- for standard input) or --text "…".')
-    if output is None and format == "parquet":
-        raise ZarError("Parquet needs a place. Give one with -o.")
-    from zarengine.cli.jobs import input_files, reported, return_freed_memory
-    from zarengine.corpus.files import text_file
+    from zarengine.cli.jobs import given_files, return_freed_memory, run_job
     from zarengine.corpus.reader import ReadOptions
-    from zarengine.corpus.writers import write_batches
     from zarengine.resolve.stage import ResolveOptions, ResolveStage
     from zarengine.runtime.job import Job
     from zarengine.schema.records import Fields
-    from zarengine.view.terminal import show
 
     return_freed_memory()
-    if text is None:
-        reading = ReadOptions(Fields(text_field, id_field), encoding, split, input_format)
-        files = input_files(inputs or [], output, reading)
-    else:
-        reading, files = ReadOptions(split=split), [text_file(text)]
-    job = Job(
-        ResolveStage(ResolveOptions(model, language, threshold, backend, device)), files, reading, workers, address
+    files, reading = given_files(
+        inputs, text, output, ReadOptions(Fields(text_field, id_field), encoding, split, input_format)
     )
-    on_terminal = output is None and sys.stdout.isatty()
-    with reported(job, max_errors, show_progress=not on_terminal):
-        if output is not None:
-            job.write(output, format, retry_errors)
-        elif on_terminal and format is None:
-            show(row for batch in job.batches() for row in batch.to_pylist())
-        else:
-            write_batches(job.batches(), sys.stdout.buffer, "jsonl")
+    stage = ResolveStage(ResolveOptions(model, language, threshold, backend, device, asr_model, detector))
+    run_job(Job(stage, files, reading, workers, address), output, format, max_errors, retry_errors)

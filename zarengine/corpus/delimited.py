@@ -9,13 +9,13 @@ from zarengine.corpus.formats import Parsed
 from zarengine.corpus.lines import LONGEST, TOO_LONG, Line, look_ahead, problem_in
 from zarengine.schema.records import Fields
 
-_HEADER_WITHIN = 20  # lines
+HEADER_WITHIN = 20  # lines
 
 
 def parse_table(lines: Iterable[Line], encoding: str, fields: Fields, delimiter: str) -> Iterator[Parsed]:
     """Yield the rows under the header."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST))
-    head, lines = look_ahead(lines, _HEADER_WITHIN)
+    head, lines = look_ahead(lines, HEADER_WITHIN)
     start, delimiter = _find_header(head, fields, delimiter)
     header: list[str] | None = None
     for number, cells, source in _rows(islice(lines, start, None), delimiter, head[start].text if head else ""):

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from glob import has_magic
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
 from urllib.parse import unquote
 from uuid import uuid4
@@ -41,6 +41,8 @@ class InputFile:
     """Changes when the file does."""
     partitions: dict[str, Any] = field(default_factory=dict)
     """The `key=value` folders between what the user named and the file."""
+    audio: dict[str, str] = field(default_factory=dict)
+    """For a transcript, where its recordings are: by their ids, and under "" for the one that shares its stem."""
 
     @property
     def suffix(self) -> str:
@@ -62,6 +64,16 @@ class InputFile:
     def url(self) -> str:
         """What identifies the file, however it was named."""
         return self.store.unstrip_protocol(self.path) if self.store else STDIN
+
+    @property
+    def location(self) -> str:
+        """What opens the file from any folder: its path, or its URL if it is on another store."""
+        return self.path if isinstance(self.store, LocalFileSystem) else self.url
+
+    @property
+    def folder(self) -> str:
+        """The location that paths inside the file start from, with its slash."""
+        return "" if self.store is None else self.location[: self.location.rfind("/") + 1]
 
     @property
     def compression(self) -> str | None:
@@ -98,6 +110,11 @@ def locate(location: str) -> tuple[AbstractFileSystem, str]:
         raise ZarError(f"Cannot open {location}: {error}. Check the URL, or install its fsspec driver.") from error
 
 
+def cache_folder() -> Path:
+    """Return where results of slow work are kept for this user."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "zarengine")
+
+
 def real_path(store: AbstractFileSystem, path: str) -> str:
     """Return a path without symbolic links."""
     return os.path.realpath(path) if isinstance(store, LocalFileSystem) else path
@@ -120,7 +137,7 @@ def find_files(
             continue
         store, path = locate(location)
         if store.isfile(path):
-            found = [_describe(store, location, store.info(path), {})]
+            found = [describe(store, location, store.info(path), {})]
             if suffixes and not any_named and found[0].suffix not in suffixes:
                 raise ZarError(f"Cannot tell the format of {location}. Use --input-format, or the endings {expected}.")
         else:
@@ -160,10 +177,11 @@ def _list(store: AbstractFileSystem, path: str, location: str) -> Iterator[tuple
         parts = PurePosixPath(name).relative_to(base).parts
         partitions = {key: unquote(value) for key, is_pair, value in (p.partition("=") for p in parts[:-1]) if is_pair}
         hidden = any(part.startswith((".", "_")) for part in parts)
-        yield _describe(store, "/".join([shown, *parts] if shown else parts), info, partitions), hidden
+        yield describe(store, "/".join([shown, *parts] if shown else parts), info, partitions), hidden
 
 
-def _describe(store: AbstractFileSystem, name: str, info: dict[str, Any], partitions: dict[str, Any]) -> InputFile:
+def describe(store: AbstractFileSystem, name: str, info: dict[str, Any], partitions: dict[str, Any]) -> InputFile:
+    """Return a file, from what its store says of it."""
     if info.get("islink") and os.path.exists(info["name"]):
         info = info | {"mtime": os.path.getmtime(info["name"]), "size": os.path.getsize(info["name"])}
     version = info["mtime"] if isinstance(store, LocalFileSystem) else info.get("ETag") or store.ukey(info["name"])

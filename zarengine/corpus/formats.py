@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 from typing import Any
 
+from zarengine.corpus.conll import ProsodyColumns, parse_conll
 from zarengine.corpus.lines import LONGEST, TOO_LONG, Line, look_ahead, problem_in
 from zarengine.corpus.naist import parse_naist
+from zarengine.corpus.transcripts import PARSERS, from_whisper
 from zarengine.schema.gold import LABELS
 
 Parsed = tuple[int, dict[str, Any], str | None, int]
@@ -77,6 +79,35 @@ def parse_text(lines: Iterable[Line], encoding: str, field: str, split: str | No
         text = "".join(kept)
         problem = problem_in(text, encoding)
         yield first or 1, {} if problem else {field: text.rstrip("\r\n") if split else text}, problem, size
+
+
+def parse_transcript(lines: Iterable[Line], encoding: str, kind: str) -> Iterator[Parsed]:
+    """Yield the records of a TextGrid, CTM or subtitle file."""
+    ((_, fields, problem, size),) = parse_text(lines, encoding, "text", None)
+    try:
+        records = [{}] if problem else list(PARSERS[kind](fields["text"]))
+    except ValueError as error:
+        records, problem = [{}], f"Malformed transcript ({error}). Correct it, or name its format with --input-format."
+    return ((number, record, problem, size // len(records)) for number, record in enumerate(records, 1))
+
+
+def parse_whisper(parsed: Iterable[Parsed]) -> Iterator[Parsed]:
+    """Yield the objects of a .json file, with Whisper's made into records."""
+    for number, fields, problem, size in parsed:
+        try:
+            yield number, fields if problem else from_whisper(fields), problem, size
+        except (TypeError, AttributeError):
+            yield number, {}, "Malformed transcript (a word or a segment has no text). Give Whisper's JSON.", size
+
+
+def parse_chains(lines: Iterable[Line], encoding: str, name: str) -> Iterator[Parsed]:
+    """Yield the documents of a coreference corpus, without their labels."""
+    for number, document in parse_conll(lines, name, ProsodyColumns()):
+        if isinstance(document, str):
+            yield number, {}, document, 0
+        else:
+            text = "".join(token.text for token in document.tokens)
+            yield number, document.record(), problem_in(text, encoding), len(text)
 
 
 def parse_gold(lines: Iterable[Line], encoding: str, name: str, labels: bool) -> Iterator[Parsed]:

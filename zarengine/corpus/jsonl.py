@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from zarengine.schema.arrays import lists, strings, view
 from zarengine.schema.records import JSON
-from zarengine.schema.results import RESULTS
+from zarengine.schema.results import OWN_LISTS
 
 # The last three are valid in JSON, but many readers take them for line ends.
 _ESCAPES = {
@@ -95,7 +95,7 @@ def json_lines(batch: pa.RecordBatch) -> Iterator[memoryview | bytes]:
 
 
 def _is_own_list(column: pa.Array) -> bool:
-    return pa.types.is_list(column.type) and column.type in RESULTS.types and not column.null_count
+    return pa.types.is_list(column.type) and column.type in OWN_LISTS and not column.null_count
 
 
 def _key(batch: pa.RecordBatch, at: int) -> str:

@@ -11,11 +11,15 @@ import pyarrow as pa
 
 from zarengine.corpus import formats
 from zarengine.corpus.batching import batched
+from zarengine.corpus.conll import CONLL_ENDINGS
 from zarengine.corpus.damage import damage_problem, is_damage
 from zarengine.corpus.delimited import parse_table
 from zarengine.corpus.files import InputFile
 from zarengine.corpus.lines import LONGEST, Line, invalid_bytes, look_ahead, read_lines
+from zarengine.corpus.recordings import AUDIO_ENDINGS
 from zarengine.corpus.tables import read_parquet
+from zarengine.corpus.transcripts import PARSERS
+from zarengine.corpus.workbooks import read_workbook
 from zarengine.schema.errors import ZarError
 from zarengine.schema.records import Fields, Record, batch_from_records
 
@@ -30,7 +34,14 @@ FORMATS = {
     ".ntc": "gold",
     ".txt": "text",
     ".text": "text",
+    ".textgrid": "textgrid",
+    ".ctm": "ctm",
+    **dict.fromkeys((".vtt", ".srt"), "subtitles"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "excel"),
+    **dict.fromkeys(CONLL_ENDINGS, "conll"),
+    **dict.fromkeys(AUDIO_ENDINGS, "audio"),
 }
+_HEARD = 6000  # the size, for batching, of a record that has audio
 _OBJECT = re.compile(r'\s*\{\s*"')
 _SAMPLE = 1000  # records, of which one must have the text field
 Advance = Callable[[int], None]
@@ -62,6 +73,15 @@ class ReadOptions:
         """Return a file's format. For standard input it may not be known yet."""
         return self.format or FORMATS.get(file.suffix)
 
+    def can_cut(self, file: InputFile) -> bool:
+        """Say whether a file's records may be shared among several shards."""
+        kind = self.format_of(file)
+        return (
+            kind in ("jsonl", "parquet", "csv", "tsv")
+            or (kind == "text" and bool(self.split))
+            or (kind == "json" and not file.audio)
+        )
+
     def can_seek(self, file: InputFile) -> bool:
         """Say whether reading may start at any line."""
         by_line = self.format_of(file) == "jsonl" or (self.format_of(file), self.split) == ("text", "lines")
@@ -81,6 +101,11 @@ class Part:
     """Where line `first` starts in the decompressed file, or 0 to read up to it."""
 
 
+def whole_files(files: Iterable[InputFile]) -> list[Part]:
+    """Return a part for all of each file."""
+    return [Part(file, file.size) for file in files]
+
+
 def read_batches(
     parts: Iterable[Part], options: ReadOptions, advance: Advance = lambda _: None, check: bool = False
 ) -> Iterator[pa.RecordBatch]:
@@ -96,6 +121,11 @@ def read_batches(
 
 def _read_part(part: Part, options: ReadOptions, advance: Advance, check: bool) -> Iterator[Record | pa.RecordBatch]:
     file, reported, reached = part.file, 0, part.first
+    if options.format_of(file) == "audio":
+        problem = None if file.store else "Audio from a pipe. Give the file's name."
+        yield Record(f"{file.name}:1", file.partitions | {"audio": file.location}, problem, _HEARD, file.folder)
+        advance(part.size)
+        return
     with file.raw() as raw:
         items: Iterator[tuple[int, Record | pa.RecordBatch]]
         try:
@@ -125,6 +155,11 @@ def _read_part(part: Part, options: ReadOptions, advance: Advance, check: bool) 
 
 def _read_text(stream: IO[bytes], part: Part, options: ReadOptions) -> Iterator[tuple[int, Record]]:
     """Yield each record, after the number that the next one has at least."""
+    file = part.file
+    if options.format_of(file) == "excel":
+        for record in read_workbook(stream, file.name, options.fields):
+            yield 1, record._replace(fields=file.partitions | dict(record.fields), folder=file.folder)
+        return
     if part.offset:
         stream.seek(part.offset)
     lines: Iterator[Line] = read_lines(stream, options.encoding, part.first if part.offset else 1)
@@ -137,13 +172,23 @@ def _read_text(stream: IO[bytes], part: Part, options: ReadOptions) -> Iterator[
         parsed = formats.parse_gold(lines, options.encoding, part.file.stem, options.labels)
     elif kind in ("csv", "tsv"):
         parsed = parse_table(lines, options.encoding, options.fields, "," if kind == "csv" else "\t")
+    elif kind == "conll":
+        parsed = formats.parse_chains(lines, options.encoding, file.stem)
+    elif kind in PARSERS:
+        parsed = formats.parse_transcript(lines, options.encoding, kind)
+    elif kind == "json":
+        parsed = formats.parse_whisper(formats.parse_json(lines, options.encoding))
     else:
-        parsed = (formats.parse_json if kind == "json" else formats.parse_json_lines)(lines, options.encoding)
+        parsed = formats.parse_json_lines(lines, options.encoding)
+    folder = file.folder
     for number, fields, problem, size in parsed:
         if part.end is not None and number >= part.end:
             return
         if number >= part.first:
-            yield number + 1, Record(f"{part.file.name}:{number}", part.file.partitions | fields, problem, size)
+            if file.audio and (audio := file.audio.get(str(fields.get("id")), file.audio.get(""))):
+                fields = fields | {"audio": fields.get("audio") or audio}
+            size = max(size, _HEARD) if "audio" in fields else size
+            yield number + 1, Record(f"{file.name}:{number}", file.partitions | fields, problem, size, folder)
 
 
 def _checked(items: Iterator[tuple[int, Record]], fields: Fields, source: str) -> Iterator[tuple[int, Record]]:
@@ -153,8 +198,11 @@ def _checked(items: Iterator[tuple[int, Record]], fields: Fields, source: str) -
             held.append(item)
             names |= dict.fromkeys(item[1].fields if not item[1].problem else ())
             size += item[1].size
-            id_name, _, text_name = fields.find(names)
-            if (text_name and (id_name or not fields.id)) or len(held) == _SAMPLE or size > LONGEST:
+            if (
+                (fields.has_text(names) and (not fields.id or fields.find(names)[0]))
+                or len(held) == _SAMPLE
+                or size > LONGEST
+            ):
                 break
     except Exception:
         yield from held

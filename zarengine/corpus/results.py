@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from zarengine.corpus.damage import is_damage
@@ -10,15 +10,16 @@ from zarengine.corpus.files import InputFile, find_files
 from zarengine.schema.errors import ZarError
 
 RESULT_ENDINGS = (".jsonl", ".parquet")
+_LINKS = ("predicates", "bridges", "clusters")
 
 
-def read_results(location: str) -> Iterator[dict[str, Any]]:
-    """Yield the rows of a file or a folder."""
+def read_results(location: str, wanted: Sequence[str] = _LINKS) -> Iterator[dict[str, Any]]:
+    """Yield the rows of a file or a folder, each of which must have one of the `wanted` fields."""
     for file in find_files([location], RESULT_ENDINGS, any_named=True)[0]:
-        yield from read_result_file(file)
+        yield from read_result_file(file, wanted)
 
 
-def read_result_file(file: InputFile) -> Iterator[dict[str, Any]]:
+def read_result_file(file: InputFile, wanted: Sequence[str] = _LINKS) -> Iterator[dict[str, Any]]:
     """Yield the rows of one file."""
     from pyarrow.parquet import ParquetFile
 
@@ -31,8 +32,8 @@ def read_result_file(file: InputFile) -> Iterator[dict[str, Any]]:
             else:
                 rows = (json.loads(line) for line in io.TextIOWrapper(stream, "utf-8-sig") if line.strip())  # type: ignore[type-var]
             for row in rows:
-                if not isinstance(row, dict) or not {"predicates", "bridges", "clusters"} & row.keys():
-                    raise ValueError("it has no predicates, bridges or clusters")
+                if not isinstance(row, dict) or row.keys().isdisjoint(wanted):
+                    raise ValueError(f"it has no {' or '.join(wanted)}")
                 yield row
                 number += 1
         except Exception as error:

@@ -40,7 +40,7 @@ def read_parquet(
                     batch = batch.slice(start - number + len(batch), min(number, end) - start)
                     for key, value in partitions.items():
                         batch = batch.append_column(key, pa.repeat(value, len(batch)))
-                    for records in split_table(batch, source.name, start, fields):
+                    for records in split_table(batch, source.name, start, fields, source.folder):
                         yield (start := start + len(records)), records
         except Exception as error:
             if not is_damage(error):
@@ -49,9 +49,11 @@ def read_parquet(
                 yield following, Record(f"{source.name}:{number}", {}, damage_problem(error, f"up to {following - 1}"))
 
 
-def split_table(batch: pa.RecordBatch, source: str, first: int, fields: Fields) -> Iterator[pa.RecordBatch]:
+def split_table(
+    batch: pa.RecordBatch, source: str, first: int, fields: Fields, folder: str = ""
+) -> Iterator[pa.RecordBatch]:
     """Yield a user's Arrow batch, whose first row has the number `first`, as batches of records."""
     step = max(1, min(len(batch), 1024, len(batch) * 2**17 // max(1, batch.nbytes)))
     for at in range(0, len(batch) or 1, step):
         piece = batch.slice(at, step)
-        yield batch_from_arrow(piece, [f"{source}:{first + at + row}" for row in range(len(piece))], fields)
+        yield batch_from_arrow(piece, [f"{source}:{first + at + row}" for row in range(len(piece))], fields, folder)

@@ -1,8 +1,9 @@
 """Writes batches as JSON Lines, Parquet or Arrow, into files that appear whole or not at all."""
 
+import itertools
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from tempfile import TemporaryFile
 from typing import IO
 from uuid import uuid4
@@ -12,7 +13,10 @@ from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 from zarengine.corpus.columns import common_schema, conform, fitting_schema, natural_schema
+from zarengine.corpus.conllu import conllu_lines
+from zarengine.corpus.files import locate, real_path
 from zarengine.corpus.jsonl import json_lines
+from zarengine.schema.errors import ZarError
 
 _ROW_GROUP_BYTES = 16 << 20
 
@@ -36,12 +40,28 @@ def atomic(store: AbstractFileSystem, path: str, scratch: str | None = None) -> 
         raise
 
 
+def whole_file(location: str) -> AbstractContextManager[IO[bytes]]:
+    """Open the one file that a user named, as `atomic` does."""
+    store, path = locate(location)
+    if store.isdir(path):
+        raise ZarError(f"{location} is a folder. Give another name.")
+    store.makedirs(path.rpartition("/")[0] or "/", exist_ok=True)
+    return atomic(store, real_path(store, path))
+
+
 def write_batches(batches: Iterable[pa.RecordBatch], stream: IO[bytes], format: str) -> pa.Schema | None:
-    """Write at least one batch as jsonl, parquet or arrow. Return the file's schema, if it has one."""
+    """Write at least one batch as jsonl, conllu, parquet or arrow. Return the file's schema, if it has one."""
     if format == "jsonl":
         for batch in batches:
             stream.writelines(json_lines(batch))
             stream.flush()
+        return None
+    if format == "conllu":
+        entities = itertools.count(1)
+        for batch in batches:
+            if "clusters" not in batch.schema.names:
+                raise ZarError("Only results of `zarengine resolve` can be written as CoNLL-U. Give another ending.")
+            stream.writelines(f"{line}\n".encode() for row in batch.to_pylist() for line in conllu_lines(row, entities))
         return None
     # A field may first appear, or change its type, in the last record. So batches wait in a temporary file.
     with TemporaryFile() as spool:

@@ -99,7 +99,7 @@ def score_documents(documents: Collection[GoldDocument], rows: Iterable[Row], go
     """Score each document against its row of results. With `gold_predicates`, others' arguments do not count."""
     scores = Scores(len(documents))
     for number, (document, row) in enumerate(zip(documents, rows, strict=True)):
-        for index, relation, predicted, answers in _queries(document, row):
+        for index, relation, predicted, answers in queries(document, row):
             if gold_predicates and relation in CASES and not document.phrases[index].is_predicate:
                 continue
             right = [target for target in predicted if target in answers.accepted]
@@ -135,7 +135,7 @@ def _first_answers(document: GoldDocument, row: Row) -> dict[tuple[int, str], in
     return first
 
 
-def _queries(document: GoldDocument, row: Row) -> Iterator[tuple[int, str, list[int], Answers]]:
+def queries(document: GoldDocument, row: Row) -> Iterator[tuple[int, str, list[int], Answers]]:
     """Yield every (phrase, relation) that the corpus labels and that has a predicted or a gold answer."""
     first, entities = _first_answers(document, row), dict[int, list[int]]()
     relations = [name for name in (*CASES, "bridging", "coreference") if name in document.relations]

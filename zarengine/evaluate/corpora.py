@@ -1,9 +1,8 @@
 """Labelled documents in any format: KNP, NAIST, or corrected results."""
 
-import os
 from collections.abc import Iterable
-from pathlib import Path
 
+from zarengine.corpus.files import cache_folder
 from zarengine.corpus.gold import find_gold, read_gold_file
 from zarengine.corpus.results import RESULT_ENDINGS, read_result_file
 from zarengine.schema.errors import ZarError
@@ -13,7 +12,7 @@ from zarengine.text.corrected import document_from_row
 
 def read_labelled(locations: Iterable[str], cached: bool = False) -> list[GoldDocument]:
     """Return all documents. Parsing KNP is slow, so the result can be `cached` in the user's cache folder."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "zarengine") if cached else None
+    cache = cache_folder() if cached else None
     documents = []
     for file in find_gold(locations, RESULT_ENDINGS):
         if file.suffix not in RESULT_ENDINGS:

@@ -8,7 +8,6 @@ from typing import Any
 from zarengine.corpus.results import RESULT_ENDINGS, read_results
 from zarengine.runtime.folder import MANIFEST
 from zarengine.schema.errors import ZarError
-from zarengine.schema.gold import GoldDocument
 
 
 def is_results(name: str) -> bool:
@@ -16,12 +15,12 @@ def is_results(name: str) -> bool:
     return any(ending in Path(name).suffixes for ending in RESULT_ENDINGS) or Path(name, MANIFEST).is_file()
 
 
-def rows_for(documents: Sequence[GoldDocument], location: str) -> list[dict[str, Any]]:
-    """Return each document's row. A document that has none gets an empty one, so it counts as all misses."""
-    texts = {document.id: document.text for document in documents}
+def rows_for(documents: Sequence[tuple[str, str]], location: str) -> list[dict[str, Any]]:
+    """Return the row of each id and text. A document that has none gets an empty one, so it counts as all misses."""
+    texts = dict(documents)
     rows = {row["id"]: row for row in read_results(location) if row.get("id") in texts}
     if not rows:
-        raise ZarError(f"No id in {location} is a gold document's, such as {documents[0].id}. Resolve the gold texts.")
+        raise ZarError(f"No id in {location} is a gold document's, such as {documents[0][0]}. Resolve the gold texts.")
     for name, row in rows.items():
         if (row.get("text") or texts[name]).rstrip() != texts[name].rstrip():
             raise ZarError(
@@ -29,4 +28,4 @@ def rows_for(documents: Sequence[GoldDocument], location: str) -> list[dict[str,
             )
     if missing := len(texts) - len(rows):
         print(f"{missing:,} gold documents have no row in {location}, and count as all misses.", file=sys.stderr)
-    return [rows.get(document.id, {}) for document in documents]
+    return [rows.get(name, {}) for name, _ in documents]

@@ -50,9 +50,10 @@ def gather(values: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarr
     return Chunks([values]).gather(starts, ends)
 
 
-def pad(arrays: Sequence[np.ndarray], value: int = 0) -> np.ndarray:
-    """Stack arrays, padding every axis to its longest."""
-    padded = np.full((len(arrays), *np.max([array.shape for array in arrays], 0)), value, arrays[0].dtype)
+def pad(arrays: Sequence[np.ndarray], value: int = 0, multiple: int = 1) -> np.ndarray:
+    """Stack arrays, padding every axis to its longest, and the first on to a `multiple`."""
+    first, *others = np.max([array.shape for array in arrays], 0)
+    padded = np.full((len(arrays), first + -first % multiple, *others), value, arrays[0].dtype)
     for row, array in zip(padded, arrays, strict=True):
         row[tuple(map(slice, array.shape))] = array
     return padded

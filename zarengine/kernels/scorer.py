@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zarengine.kernels import _scorer
-from zarengine.kernels.pairs import FEATURES
+from zarengine.kernels.pairs import UNREACHABLE
 
 ALIGNMENT = 16
 """The hidden and dot-product widths must be multiples of this."""
@@ -35,9 +35,11 @@ class Scorer:
 
     def __init__(self, table: np.ndarray, weights: np.ndarray, bias: np.ndarray, dot: int, specials: int) -> None:
         relations, hidden = weights.shape
-        fits = table.shape == (FEATURES, hidden) and bias.shape == (FEATURES, relations)
-        if not fits or hidden % ALIGNMENT or dot % ALIGNMENT or specials < 2:
+        fits = table.shape[1] == hidden and bias.shape == (len(table), relations) and len(table) <= UNREACHABLE
+        if not fits or hidden % ALIGNMENT or dot % ALIGNMENT or specials < 1:
             raise ValueError("the scorer's weights do not fit together")
+        # Whatever byte a pair has, there is a row for it.
+        table, bias = (np.pad(rows, ((0, UNREACHABLE - len(rows)), (0, 0))) for rows in (table, bias))
         # Vectors that straddle two cache lines cost double.
         room = np.empty(table.size + ALIGNMENT, np.float32)
         aligned = room[-room.ctypes.data // 4 % ALIGNMENT :][: table.size].reshape(table.shape)

@@ -19,7 +19,7 @@ from zarengine.schema.errors import ZarError
 from zarengine.schema.records import Fields, Record, batch_from_records, passed_through
 from zarengine.text.analysis import Analysis, analyse
 from zarengine.text.folding import decode, encode, fold
-from zarengine.text.language import screen
+from zarengine.text.items import japanese_items
 from zarengine.text.subwords import Subwords
 
 _DROPS = {
@@ -68,8 +68,10 @@ class MineStage:
 
     def __call__(self, records: pa.RecordBatch) -> pa.RecordBatch:
         """Return one row per record."""
-        screened, is_pzero = screen(records, self.options.language, model_named=False), self.options.task == "pzero"
-        analysis = analyse(screened.texts, words=is_pzero or self.splitter.vocabulary.by_word, lemmas=False)
+        items, is_pzero = japanese_items(records, self.options.language), self.options.task == "pzero"
+        analysis = analyse(
+            [item.usable for item in items], words=is_pzero or self.splitter.vocabulary.by_word, lemmas=False
+        )
         subwords = self.splitter(analysis)
         tokens = np.insert(subwords.ids, subwords.bounds[1:], self.splitter.vocabulary.separator).astype(self.dtype)
         bounds = subwords.bounds + np.arange(len(subwords.bounds))
@@ -93,7 +95,7 @@ class MineStage:
             "tokens": lists(numbers(tokens), starts),
             "mentions": lists(rows(mentions), mention_bounds),
             "instances": lists(rows(instances), np.searchsorted(owner, np.arange(len(starts)))),
-            "error": strings(screened.errors),
+            "error": strings([item.error for item in items]),
         }
         columns |= passed_through(records, taken=columns)
         metadata = {SETTINGS: json.dumps(self.settings()), COUNTS: json.dumps(counts)}

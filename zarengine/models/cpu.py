@@ -1,7 +1,27 @@
 """Two exchanges that leave a model's function as it is, and make training it on a CPU about half again as fast."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+from transformers import AttentionInterface, AttentionMaskInterface
+from transformers.masking_utils import eager_mask
+
+from zarengine.models.encoder import has_plain_attention
+
+
+def _attention(
+    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, *_: Any, **__: Any
+) -> tuple[Tensor, None]:
+    """Attend in the inputs' own precision. A float32 mask would promote all scores, at four times the cost."""
+    scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
+    if mask is not None:
+        scores = scores.add_(mask[:, :, :1].clamp(min=-1e4).to(scores.dtype))
+    return (scores.softmax(-1) @ value).transpose(1, 2), None
+
+
+AttentionInterface.register("cpu", _attention)
+AttentionMaskInterface.register("cpu", eager_mask)
 
 
 class ByteDropout(nn.Dropout):
@@ -19,9 +39,10 @@ class ByteDropout(nn.Dropout):
 
 def suit_to_cpu(model: nn.Module) -> None:
     """Use plain attention, whose backward pass is several times quicker than the fused one's, and `ByteDropout`."""
+    torch.set_flush_denormal(True)  # tiny attention weights and gradients would take the processor's slow path
     for module in list(model.modules()):
         if hasattr(module, "set_attn_implementation"):
-            module.set_attn_implementation("eager")  # type: ignore[operator]
+            module.set_attn_implementation("cpu" if has_plain_attention(module) else "eager")  # type: ignore[operator]
         for name, child in module.named_children():
             if type(child) is nn.Dropout:
                 setattr(module, name, ByteDropout(child.p))

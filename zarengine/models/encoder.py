@@ -56,6 +56,11 @@ def keep_tokens(encoder: Any, kept: np.ndarray, padding: int) -> None:
     encoder.config.vocab_size, encoder.config.pad_token_id = len(kept), padding
 
 
+def has_plain_attention(encoder: Any) -> bool:
+    """Say whether an encoder's attention is the usual one over the whole window, which we can exchange."""
+    return encoder.config.model_type in ("bert", "roberta", "xlm-roberta", "electra")
+
+
 def first_position(encoder: Any) -> int:
     """Return the position id of the first token: RoBERTa's family counts from its padding id."""
     return (getattr(encoder.embeddings, "padding_idx", None) or -1) + 1

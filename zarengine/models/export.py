@@ -14,13 +14,13 @@ from safetensors.numpy import save
 from torch import Tensor, nn
 from transformers import AttentionInterface
 
-from zarengine.models.folder import GRAPH, SCORER_TABLES, TOKENIZER, WEIGHTS, Config
+from zarengine.models.coreference import CoreferenceModel
+from zarengine.models.encoder import has_plain_attention
+from zarengine.models.folder import BOOK, CODES, GRAPH, SCALE, SCORER_TABLES, TOKENIZER, WEIGHTS, Config
 from zarengine.models.fused import FusedModel
+from zarengine.models.packing import Packed
 from zarengine.models.quantised import operator, quantise
-from zarengine.text.features import Featuriser
-
-# Encoders whose attention is the plain one over the whole window, which ONNX Runtime has as one operator.
-_PLAIN_ATTENTION = ("bert", "roberta", "xlm-roberta", "electra")
+from zarengine.text.subwords import Splitter
 
 
 def _attention(module: nn.Module, query: Tensor, key: Tensor, value: Tensor, *_: Any, **__: Any) -> tuple[Tensor, None]:
@@ -32,39 +32,56 @@ def _attention(module: nn.Module, query: Tensor, key: Tensor, value: Tensor, *_:
 AttentionInterface.register("onnxruntime", _attention)
 
 
-def export_model(model: Any, featuriser: Featuriser, config: Config, folder: Path, int8: bool) -> None:
-    """Write all of a model folder but its card. Only the fused model has a graph, and can be int8."""
-    model, tensors = copy.deepcopy(model).cpu().float().eval(), {}
-    if isinstance(model, FusedModel):
-        tensors = {
-            name: table.detach().clone() for name, table in zip(SCORER_TABLES, model.scorer.tables(), strict=True)
-        }
+def scorer_tables(model: Any) -> dict[str, np.ndarray]:
+    """Return, by their names in a model folder, the arrays that scoring outside the graph takes."""
+    tables = [*model.scorer.tables(), *([model.scorer.prosody] if isinstance(model, CoreferenceModel) else [])]
+    return {name: t.detach().float().cpu().numpy().copy() for name, t in zip(SCORER_TABLES, tables, strict=False)}
+
+
+def export_model(
+    model: Any,
+    splitter: Splitter,
+    config: Config,
+    folder: Path,
+    int8: bool,
+    lemmas: np.ndarray | None = None,
+    packed: Packed | None = None,
+) -> None:
+    """Write all of a model folder but its card. AS and AS-PZERO have no graph, and cannot be int8."""
+    model, arrays = copy.deepcopy(model).cpu().float().eval(), {} if lemmas is None else {"lemmas": lemmas}
+    embeddings = next(name for name, part in model.named_modules() if part is model.encoder.get_input_embeddings())
+    if isinstance(model, FusedModel | CoreferenceModel):
+        arrays |= scorer_tables(model)
         if int8:
             quantise(model)
-        config = replace(config, graph_tensors=_write_graph(model, config.vocabulary.unknown, folder))
-    arrays = {name: np.ascontiguousarray(tensor.numpy()) for name, tensor in (model.state_dict() | tensors).items()}
-    (folder / WEIGHTS).write_bytes(save(arrays | {"lemmas": featuriser.lemmas}))
-    featuriser.splitter.tokenizer.save(str(folder / TOKENIZER), pretty=False)
+        tokens = torch.full((1, 9), config.vocabulary.unknown)
+        inputs = {"tokens": tokens, "words": torch.zeros(1, 6, 5).long(), "nodes": torch.arange(4)[None]}
+        if isinstance(model, CoreferenceModel):
+            inputs = {"tokens": tokens, "marks": torch.zeros(1, 9, 3).long(), "words": torch.zeros(1, 6, 3).long()}
+        model.encoder.set_attn_implementation("onnxruntime" if has_plain_attention(model.encoder) else "eager")
+        config = replace(config, graph_tensors=_write_graph(model, inputs, folder))
+    arrays |= {name: np.ascontiguousarray(tensor.numpy()) for name, tensor in model.state_dict().items()}
+    if packed and arrays[name := f"{embeddings}.weight"].dtype == np.int8:
+        del arrays[name]
+        arrays |= zip((name + CODES, name + BOOK, name + SCALE), packed, strict=True)
+    (folder / WEIGHTS).write_bytes(save(arrays))
+    splitter.tokenizer.save(str(folder / TOKENIZER), pretty=False)
     config.save(folder)
 
 
-def _write_graph(model: FusedModel, token: int, folder: Path) -> tuple[str, ...]:
+def _write_graph(model: nn.Module, inputs: dict[str, Tensor], folder: Path) -> tuple[str, ...]:
     """Write the graph without its weights, and return their names."""
-    example = (torch.full((1, 9), token), torch.zeros(1, 6, 5).long(), torch.arange(4)[None])
-    graph = _trace(model, model.encoder, dict(zip(("tokens", "words", "nodes"), example, strict=True)))
+    graph = trace(model, inputs)
     external = [initializer for initializer in graph.graph.initializer if initializer.name in model.state_dict()]
     for initializer in external:
         onnx.external_data_helper.set_external_data(initializer, WEIGHTS)
         initializer.ClearField("raw_data")
-    for node in graph.graph.node:
-        node.ClearField("doc_string")  # source paths of the machine that trained it
     (folder / GRAPH).write_bytes(graph.SerializeToString())
     return tuple(initializer.name for initializer in external)
 
 
-def _trace(model: nn.Module, encoder: Any, inputs: dict[str, Tensor]) -> onnx.ModelProto:
-    """Return the graph of a model that takes one unpadded window, of any length."""
-    encoder.set_attn_implementation("onnxruntime" if encoder.config.model_type in _PLAIN_ATTENTION else "eager")
+def trace(model: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelProto:
+    """Return the graph of a model whose inputs have a first axis of 1, and a second of any length."""
     buffer = io.BytesIO()
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         # The newer exporter unrolls LSTMs to the example's length. Folding constants would rename the weights.
@@ -79,4 +96,15 @@ def _trace(model: nn.Module, encoder: Any, inputs: dict[str, Tensor]) -> onnx.Mo
             do_constant_folding=False,
             dynamo=False,
         )
-    return onnx.load_from_string(buffer.getvalue())
+    graph = onnx.load_from_string(buffer.getvalue())
+    # Names would be two thirds of the file, and comments hold source paths of the machine that trained it.
+    short = {name: f"v{at}" for at, name in enumerate(name for node in graph.graph.node for name in node.output)}
+    short |= {"states": "states"}
+    encoded = [node.name for node in graph.graph.node if node.name.startswith("/encoder/")][-1:]
+    for node in graph.graph.node:
+        node.ClearField("doc_string")
+        node.name = node.name if node.name in encoded else ""  # the benchmark cuts the encoder out there
+        for names in (node.input, node.output):
+            names[:] = [short.get(name, name) for name in names]
+    graph.graph.ClearField("value_info")
+    return graph

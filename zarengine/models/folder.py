@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
+from zarengine.models.packing import unpack
 from zarengine.schema.errors import ZarError
 from zarengine.schema.relations import REFERENTS
 from zarengine.text.features import Featuriser
@@ -25,8 +27,16 @@ CONFIG, WEIGHTS, GRAPH, TOKENIZER, CARD = (
 )
 SCALE = ":scale"
 """An int8 tensor's name plus this names its scales, which broadcast against it."""
-SCORER_TABLES = ("kernel.table", "kernel.weights", "kernel.bias")
+CODES, BOOK = ":codes", ":book"
+"""A tensor may be stored as these two: see zarengine.models.packing."""
+SCORER_TABLES = ("kernel.table", "kernel.weights", "kernel.bias", "scorer.prosody")
 _BUNDLED = Path(__file__).parent.parent / "pretrained"
+
+
+def check_threshold(threshold: float | None) -> None:
+    """Refuse a threshold that is no probability."""
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise ZarError(f"A threshold of {threshold} is no probability. Give one from 0 to 1.")
 
 
 @dataclass(frozen=True)
@@ -58,8 +68,20 @@ class Config:
     graph_tensors: tuple[str, ...] = ()
     referents: tuple[str, ...] = REFERENTS
     architecture: str = "fused"
-    """Or as or as-pzero, which have no graph."""
+    """Or coreference; or as or as-pzero, which have no graph."""
+    options: dict[str, Any] = field(default_factory=dict)
+    """What a coreference model keeps of its recipe."""
     format_version: int = FORMAT_VERSION
+
+    @property
+    def base_cases(self) -> bool:
+        """Whether it learnt from NAIST, which labels the cases of a verb's active form."""
+        return "general" in self.referents
+
+    def limits(self, threshold: float | None) -> np.ndarray:
+        """Return its thresholds, or as many times the one that the user gave."""
+        check_threshold(threshold)
+        return np.array(self.thresholds) if threshold is None else np.full(len(self.thresholds), threshold)
 
     def save(self, folder: Path) -> None:
         """Write the file."""
@@ -73,16 +95,23 @@ class ModelFolder:
     path: Path
     config: Config
     tensors: dict[str, np.ndarray]
-    featuriser: Featuriser
+    splitter: Splitter
     graph: bytes
+
+    @cached_property
+    def featuriser(self) -> Featuriser:
+        """A Japanese model's way of reading text."""
+        if "lemmas" not in self.tensors:
+            raise ZarError(f"{self.path.name} is a {self.config.architecture} model. This needs a Japanese one.")
+        return Featuriser(self.splitter, self.tensors["lemmas"], self.config.window, self.config.context)
 
     def floats(self, name: str) -> np.ndarray:
         """Return a tensor in float32."""
         return self.tensors[name].astype(np.float32) * self.tensors.get(name + SCALE, np.float32(1))
 
     def scorer_tables(self) -> list[np.ndarray]:
-        """Return the table, weights and bias that the scorer kernel takes."""
-        return [self.tensors[name] for name in SCORER_TABLES]
+        """Return the table, weights and bias that the scorer kernel takes, then any for prosody."""
+        return [self.tensors[name] for name in SCORER_TABLES if name in self.tensors]
 
     def graph_tensors(self) -> dict[str, np.ndarray]:
         """Return the tensors that the ONNX graph refers to."""
@@ -101,24 +130,24 @@ def is_own_model(name: str) -> bool:
     return (_BUNDLED / name / CONFIG).is_file() or (Path(name) / CONFIG).is_file()
 
 
-def find_model(name: str | Path) -> Path:
-    """Return the folder of a bundled model, a path, or a model on the Hugging Face Hub."""
-    bundled = sorted(path.parent.name for path in _BUNDLED.glob(f"*/{CONFIG}"))
+def find_model(name: str | Path, settings: str = CONFIG) -> Path:
+    """Return the folder of a bundled model, a path, or a model on the Hugging Face Hub. It has a `settings` file."""
+    bundled = sorted(path.parent.name for path in _BUNDLED.glob(f"*/{settings}"))
     if name in bundled:
         return _BUNDLED / name
     path = Path(name).expanduser()
-    if (path / CONFIG).is_file():
+    if (path / settings).is_file():
         return path
     advice = f"Give {', '.join(bundled)}, or a folder or hub repository that `zarengine train` wrote."
     if path.exists():
-        raise ZarError(f"{name} is not a model folder: it has no {CONFIG}. {advice}")
+        raise ZarError(f"{name} is not a model folder: it has no {settings}. {advice}")
     # Only owner/name can be on the hub, and a mistyped path into an existing folder must not be sent there.
     if str(name).count("/") != 1 or path.parent.exists():
         raise ZarError(f"There is no model {name}. {advice}")
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(snapshot_download(str(name), allow_patterns=[CONFIG, WEIGHTS, GRAPH, TOKENIZER]))
+        return Path(snapshot_download(str(name), allow_patterns=[settings, WEIGHTS, GRAPH, TOKENIZER]))
     except Exception as error:  # the hub client's errors have no common base
         raise ZarError(f"There is no folder {name}, and the hub gave {type(error).__name__}. {advice}") from error
 
@@ -133,13 +162,14 @@ def open_model(name: str | Path) -> ModelFolder:
         fields |= {"head": HeadShape(**fields["head"]), "vocabulary": Vocabulary(**fields["vocabulary"])}
         config, tensors = Config(**fields), load_file(path / WEIGHTS)
         splitter = Splitter(Tokenizer.from_file(str(path / TOKENIZER)), config.vocabulary)
-        featuriser = Featuriser(splitter, tensors["lemmas"], config.window, config.context)
+        for packed in [key.removesuffix(CODES) for key in tensors if key.endswith(CODES)]:
+            tensors[packed] = unpack(tensors.pop(packed + CODES), tensors.pop(packed + BOOK))
         graph = (path / GRAPH).read_bytes() if config.graph_tensors else b""
     except ZarError:
         raise
     except Exception as error:  # tokenizers and safetensors raise bare Exceptions
         raise damaged(path, error) from error
-    return ModelFolder(path, config, tensors, featuriser, graph)
+    return ModelFolder(path, config, tensors, splitter, graph)
 
 
 def damaged(path: Path, error: Exception) -> ZarError:

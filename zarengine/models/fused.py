@@ -12,7 +12,7 @@ from zarengine.schema.relations import COREFERENCE, RELATIONS, SPECIALS
 from zarengine.text.tags import FORM_COUNT, POS_COUNT
 
 
-def _rows(states: Tensor, index: Tensor) -> Tensor:
+def rows_at(states: Tensor, index: Tensor) -> Tensor:
     """Return `states[window, index[window]]`. A batch of one takes the form that exports to the cheapest graph."""
     if torch.jit.is_tracing():
         return states.index_select(1, index[0])
@@ -33,7 +33,7 @@ class BidirectionalLayer(nn.Module):
         def reverse(values: Tensor) -> Tensor:
             if lengths is None:
                 return values.flip(1)
-            return _rows(values, (lengths[:, None] - 1 - torch.arange(values.shape[1]).to(lengths)).clamp(min=0))
+            return rows_at(values, (lengths[:, None] - 1 - torch.arange(values.shape[1]).to(lengths)).clamp(min=0))
 
         both = torch.cat([self.rightward(states)[0], reverse(self.leftward(reverse(states))[0])], -1)
         return self.norm(states + self.dropout(both))
@@ -64,15 +64,15 @@ class FusedModel(nn.Module):
             mask = visible_tokens(tokens, token_counts)
         encoded = self.encoder(input_ids=tokens, attention_mask=mask)[0]
         first, last, *tags = (words[:, :, column] for column in range(5))
-        states = self.merge(self.dropout(torch.cat([_rows(encoded, first), _rows(encoded, last)], -1)))
+        states = self.merge(self.dropout(torch.cat([rows_at(encoded, first), rows_at(encoded, last)], -1)))
         for embedding, ids in zip(self.tags, tags, strict=True):
             states = states + embedding(ids)
         states = self.over_words(self.dropout(self.norm(states)), word_counts)
-        states = self.over_nodes(_rows(states, nodes), node_counts)
+        states = self.over_nodes(rows_at(states, nodes), node_counts)
         states = self.project(self.dropout(states))
         if self.select is None:
             return states
         # PZERO's head starts off the dot products of the relations that look for an antecedent.
-        sides = self.select(_rows(_rows(encoded, last), nodes)).chunk(2, -1)
+        sides = self.select(rows_at(rows_at(encoded, last), nodes)).chunk(2, -1)
         parts = [side * float(relation <= COREFERENCE) for side in sides for relation in range(len(RELATIONS))]
         return states + nn.functional.pad(torch.cat(parts, -1), (2 * self.hidden, len(RELATIONS) * SPECIALS))

@@ -109,5 +109,5 @@ def quantise(model: nn.Module) -> None:
                 setattr(module, name, (_FeedForward if feeds_forward else _Linear)(child))
             elif type(child) is nn.LSTM:
                 setattr(module, name, _Lstm(child))
-            elif type(child) is nn.Embedding and child.num_embeddings > 2048:
+            elif type(child) is nn.Embedding and child.num_embeddings >= 256:
                 setattr(module, name, _Embedding(child, limit=127))

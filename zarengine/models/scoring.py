@@ -39,11 +39,12 @@ class PairScorer(nn.Module):
 
 
 def score_options(states: Tensor, pairs: Tensor, table: Tensor, weights: Tensor, bias: Tensor, dot: int) -> Tensor:
-    """Return windows x queries x relations x (specials + candidates) scores."""
+    """Return windows x queries x relations x (specials + candidates) scores. The queries are the last nodes."""
     relations, hidden = weights.shape
     sizes = [hidden, hidden, relations * dot, relations * dot]
     query, candidate, *rest = states.split([*sizes, states.shape[-1] - sum(sizes)], -1)
     query_dot, candidate_dot, specials = (part.unflatten(-1, (relations, -1)) for part in rest)
+    query, query_dot, specials = (part[:, -pairs.shape[1] :] for part in (query, query_dot, specials))
     unreachable = pairs == UNREACHABLE
     features = pairs.long().masked_fill(unreachable, 0)
     units = nn.functional.embedding(features, table.to(states.dtype))

@@ -1,8 +1,8 @@
-"""From any Hugging Face tokenizer to one that runs without transformers, and its trimming to Japanese."""
+"""From any Hugging Face tokenizer to one that runs without transformers, and its trimming to one language."""
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ _ROLES = ("start", "separator", "padding", "unknown", "mask")
 def load_splitter(name: str) -> Splitter:
     """Return the splitter for an encoder's name on the Hugging Face Hub, or its folder, or for one of our models."""
     if is_own_model(name):
-        return open_model(name).featuriser.splitter
+        return open_model(name).splitter
     require_extra("train", "A Hugging Face tokenizer")
     from transformers import AutoTokenizer
 
@@ -69,8 +69,8 @@ def _word_tokenizer(source: Any, name: str) -> Tokenizer:
     return tokenizer
 
 
-def trim(splitter: Splitter, used: Collection[int]) -> tuple[Splitter, np.ndarray]:
-    """Keep the pieces that Japanese text needs, and those in `used`. Return the new splitter and their old ids.
+def trim(splitter: Splitter, used: Collection[int], needed: Callable[[str], bool]) -> tuple[Splitter, np.ndarray]:
+    """Keep the pieces that are `needed`, and those in `used`. Return the new splitter and their old ids.
 
     Only Unigram and WordPiece vocabularies can lose pieces; others are returned whole.
     """
@@ -79,7 +79,8 @@ def trim(splitter: Splitter, used: Collection[int]) -> tuple[Splitter, np.ndarra
     if model["type"] not in ("Unigram", "WordPiece"):
         return splitter, np.arange(splitter.size)
     wanted = {*used, *(token["id"] for token in spec["added_tokens"])}
-    kept = sorted((index, piece) for piece, index in pieces.items() if index in wanted or _is_needed(piece))
+    wanted |= {index for piece, index in pieces.items() if needed(piece.removeprefix("##").lstrip("▁"))}
+    kept = sorted((index, piece) for piece, index in pieces.items() if index in wanted)
     renumbered = {old: new for new, (old, _) in enumerate(kept)}
     if model["type"] == "Unigram":
         model["vocab"] = [model["vocab"][old] for old in renumbered if old < len(model["vocab"])]
@@ -94,9 +95,8 @@ def trim(splitter: Splitter, used: Collection[int]) -> tuple[Splitter, np.ndarra
     return trimmed, np.array(list(renumbered))
 
 
-def _is_needed(piece: str) -> bool:
+def suits_japanese(piece: str) -> bool:
     """Accept what can be written in Shift_JIS, which rules out most Chinese, but of alphabets only short pieces."""
-    piece = piece.removeprefix("##").lstrip("▁")
     if piece.encode("cp932", "ignore").decode("cp932") != piece:
         return False
     return len(piece) <= (2 if piece.isascii() else 1) or re.search("[\u3001-\u9fff]", piece) is not None

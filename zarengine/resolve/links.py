@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zarengine.kernels.ragged import ranges, roots
+from zarengine.resolve.dialogue import AUTHOR, READER, Participants
 from zarengine.schema.relations import (
     BRIDGING,
     CASES,
@@ -15,7 +16,6 @@ from zarengine.schema.relations import (
     INTER,
     INTRA,
     OVERT,
-    referent_target,
 )
 
 _MOST_CONJUNCTS = 16
@@ -74,14 +74,20 @@ def find_bridges(given: np.ndarray) -> np.ndarray:
     return np.flatnonzero(given[:, BRIDGING])
 
 
-def find_clusters(best: np.ndarray, given: np.ndarray, document: np.ndarray) -> Clusters:
-    """Follow each mention's link to its antecedent. A document has one author and one reader."""
-    nodes, target = np.arange(len(best)), best[:, COREFERENCE]
-    parent = np.where(given[:, COREFERENCE] & (target >= 0) & (target < nodes), target, nodes)
-    referent = np.where(given[:, COREFERENCE] & (target < 0), target, 0)
-    for name in ("author", "reader"):
-        same = np.flatnonzero(referent == referent_target(name))
-        parent[same] = same[np.searchsorted(document[same], document[same])]
+def find_clusters(best: np.ndarray, given: np.ndarray, people: Participants) -> Clusters:
+    """Follow each mention's link to its antecedent. The mentions of one author, or one reader, come together."""
+    nodes, target = np.arange(len(best)), np.where(people.pronoun, people.pronoun, best[:, COREFERENCE])
+    linked = given[:, COREFERENCE] | (people.pronoun < 0)
+    parent = np.where(linked & (target >= 0) & (target < nodes), target, nodes)
+    referent = np.where(linked & (target < 0), target, 0)
+    same = np.flatnonzero((referent == AUTHOR) | (referent == READER))
+    _, first, person = np.unique(people.person(same, referent[same]), axis=0, return_index=True, return_inverse=True)
+    parent[same] = same[first[person]]
+    return group(parent, referent)
+
+
+def group(parent: np.ndarray, referent: np.ndarray) -> Clusters:
+    """Return the trees that have several nodes, or a referent at their root."""
     root = roots(parent)
     mentions = np.flatnonzero((np.bincount(root)[root] > 1) | (referent < 0))
     mentions = mentions[np.argsort(root[mentions], kind="stable")]

@@ -22,6 +22,7 @@ from zarengine.runtime.shards import Shard
 from zarengine.runtime.stage import Stage, Tally
 from zarengine.schema.errors import ZarError
 
+_PER_GPU = 4
 _SUSPICIOUS, _HOPELESS = 2, 8  # deaths on one shard that no record explains
 
 
@@ -33,7 +34,6 @@ class Worker:
         os.environ["TOKENIZERS_PARALLELISM"] = "false"
         self.stage, self.reading, self.started = stage, options, False
 
-    @ray.method(max_task_retries=_HOPELESS)
     def ready(self) -> None:
         """Load the stage."""
         if not self.started:
@@ -66,14 +66,16 @@ class Journal:
 
 
 class Actors:
-    """Workers for one stage: by default as many as the cluster has cores, or GPUs if the stage needs one."""
+    """Workers for one stage: by default one per core. A few share each GPU, so that one tokenises while one runs."""
 
     def __init__(self, stage: Stage, options: ReadOptions, count: int | None, most: int) -> None:
-        resource = "GPU" if stage.needs_gpu else "CPU"
-        if not (count := count or int(ray.cluster_resources().get(resource, 0))):
+        cores, gpus = (int(ray.cluster_resources().get(name, 0)) for name in ("CPU", "GPU"))
+        if not (count := count or (min(cores, _PER_GPU * gpus) if stage.needs_gpu else cores)):
+            resource = "GPU" if stage.needs_gpu else "CPU"
             raise ZarError(f"The Ray cluster has no {resource} now. If it scales up on demand, give --workers.")
+        share = stage.needs_gpu / (-(-count // gpus) if gpus else 1)
         self._stage = ray.put(stage)  # a restarted actor needs it again, so the reference must live on
-        kind = Worker.options(num_gpus=int(stage.needs_gpu))  # type: ignore[attr-defined]
+        kind = Worker.options(num_gpus=share)  # type: ignore[attr-defined]
         self.workers = [kind.remote(self._stage, options) for _ in range(min(count, most))]
         self._journal: Any = None
         self._deaths: defaultdict[int, Counter[str | None]] = defaultdict(Counter)
@@ -99,6 +101,7 @@ class Actors:
     def _run(self, shards: Sequence[Shard], folder: OutputFolder | None, ahead: int) -> Iterator[tuple[int, Any]]:
         queue, idle, unfinished, oldest = list(range(len(shards))), list[Any](), set(range(len(shards))), 0
         pending: dict[Any, tuple[Any, int | None]] = {worker.ready.remote(): (worker, None) for worker in self.workers}
+        failed_starts = 0
         while unfinished:
             while oldest not in unfinished:
                 oldest += 1
@@ -115,16 +118,18 @@ class Actors:
             except RayTaskError as error:
                 raise error.cause from error
             except (RayActorError, OutOfMemoryError, ObjectLostError) as error:
-                if index is None:
+                if index is None and (failed_starts := failed_starts + 1) > _HOPELESS * len(self.workers):
                     cause = " ".join(str(error).split())[-300:]
                     raise ZarError(
                         f"A Ray worker cannot start: {cause} Check that nodes can import zarengine."
                     ) from error
-                self._note_death(shards[index])
-                heappush(queue, index)
+                if index is not None:
+                    self._note_death(shards[index])
+                    heappush(queue, index)
                 pending[worker.ready.remote()] = worker, None
                 continue
             idle.append(worker)
+            failed_starts = 0
             if index is not None:
                 unfinished.remove(index)
                 yield index, result

@@ -10,17 +10,28 @@ from fsspec.implementations.local import LocalFileSystem
 from zarengine.corpus.files import STDIN, InputFile, find_files, locate, real_path
 from zarengine.corpus.gold import find_gold
 from zarengine.corpus.reader import FORMATS, ReadOptions
+from zarengine.corpus.recordings import AUDIO_ENDINGS, pair_recordings
 from zarengine.schema.errors import ZarError
 
 
-def find_inputs(locations: Sequence[str], output: str | None, options: ReadOptions) -> tuple[list[InputFile], int]:
-    """Return the files to read, and how many others were passed over."""
+def find_inputs(
+    locations: Sequence[str], output: str | None, options: ReadOptions, audio_first: bool = False
+) -> tuple[list[InputFile], int]:
+    """Return the files to read, and how many others were passed over.
+
+    Audio gives way to its transcript. With `audio_first`, all other files give way to audio.
+    """
     if options.labels:
         files, skipped = find_gold(locations), 0
     else:
         files, skipped = find_files(locations, None if options.format else FORMATS)
+        count, audio = len(files), [file for file in files if file.suffix in AUDIO_ENDINGS]
+        if not options.format:
+            files = (audio or files) if audio_first else pair_recordings(files, locations)
+        heard = {location for file in files for location in file.audio.values()}
+        skipped += max(0, count - len(files) - sum(file.location in heard for file in audio))
     if output is not None:
-        _refuse_overlap(output, locations, files)
+        refuse_overlap(output, locations, files)
     else:
         _refuse_own_output(files)
     return files, skipped
@@ -34,7 +45,7 @@ def _refuse_own_output(files: Iterable[InputFile]) -> None:
                 raise ZarError(f"Standard output overlaps the input {file.name}. Write somewhere else.")
 
 
-def _refuse_overlap(output: str, locations: Iterable[str], files: Iterable[InputFile]) -> None:
+def refuse_overlap(output: str, locations: Iterable[str], files: Iterable[InputFile] = ()) -> None:
     """Refuse an output that is an input, holds one, or lies in an input folder."""
 
     def address(store: AbstractFileSystem, path: str) -> str:

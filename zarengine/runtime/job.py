@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from zarengine.corpus.files import InputFile, locate, real_path
-from zarengine.corpus.reader import Part, ReadOptions, read_batches
-from zarengine.corpus.writers import atomic, write_batches
+from zarengine.corpus.files import InputFile, locate
+from zarengine.corpus.reader import Part, ReadOptions, read_batches, whole_files
+from zarengine.corpus.writers import whole_file, write_batches
 from zarengine.runtime.cluster import LOCAL, connected, job_address
 from zarengine.runtime.folder import OutputFolder
 from zarengine.runtime.plans import plan_folder
 from zarengine.runtime.processing import Piece, Processor
 from zarengine.runtime.shards import Shard, plan_shards
-from zarengine.runtime.stage import Stage, Tally, usable_cores
+from zarengine.runtime.stage import Stage, Tally, count_workers
 from zarengine.schema.errors import ZarError
 
 if TYPE_CHECKING:
@@ -46,38 +46,33 @@ class Job:
     """The records that an earlier run had done."""
 
     def __post_init__(self) -> None:
-        if self.workers is not None and self.workers < 1:
-            raise ZarError(f"Cannot run on {self.workers} workers. Give 1 or more.")
+        self._cores = count_workers(self.workers)
 
     def _cluster(self, for_folder: bool) -> str | None:
         """Return the address of the Ray to use, if any."""
         if self.address == "none" or any(file.is_private for file in self.files):
             return None
-        large = sum(file.size for file in self.files) >= _WORTH_RAY and (self.workers or usable_cores()) > 1
+        large = sum(file.size for file in self.files) >= _WORTH_RAY and self._cores > 1
         return self.address or job_address() or (LOCAL if for_folder and large and find_spec("ray") else None)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """Return the results in input order."""
         if address := self._cluster(for_folder=False):
             return self.tally.count(self._stream(address))
-        whole = [Shard(0, [Part(file, file.size) for file in self.files])]
+        whole = [Shard(0, whole_files(self.files))]
         return self.tally.count(piece.batch for piece in self._here(whole))
 
     def write(self, output: str, format: str | None = None, retry_errors: bool = False) -> None:
-        """Write one .jsonl or .parquet file, or else a folder of shards in the `format`."""
+        """Write one .jsonl, .parquet or .conllu file, or else a folder of shards in the `format`."""
         store, path = locate(output)
         ending = path.rpartition(".")[2].lower()
-        if ending not in ("jsonl", "parquet"):
+        if ending not in ("jsonl", "parquet", "conllu"):
             self._write_folder(OutputFolder(store, path.rstrip("/"), format or "parquet"), retry_errors)
             return
         if format not in (None, ending):
             raise ZarError(f"{output} names one {ending} file, but {format} is to be written. Give a folder.")
-        if store.isdir(path):
-            raise ZarError(f"{output} is a folder. Give another name.")
-        batches = self.batches()
-        store.makedirs(path.rpartition("/")[0] or "/", exist_ok=True)
-        with atomic(store, real_path(store, path)) as stream:
-            write_batches(batches, stream, ending)
+        with whole_file(output) as stream:
+            write_batches(self.batches(), stream, ending)
 
     def _write_folder(self, folder: OutputFolder, retry_errors: bool) -> None:
         if self.files[0].store is not None:
@@ -108,9 +103,8 @@ class Job:
                 self.progress(tally.records, shard.size)
 
     def _here(self, shards: Sequence[Shard]) -> Iterator[Piece]:
-        workers = self.workers or usable_cores()
-        self.stage.start(workers)
-        return map(self._reported, Processor(self.stage, self.options, overlap=workers > 1)(shards))
+        self.stage.start(self._cores)
+        return map(self._reported, Processor(self.stage, self.options, overlap=self._cores > 1)(shards))
 
     def _reported(self, piece: Piece) -> Piece:
         self.progress(len(piece.batch), piece.size)
@@ -128,7 +122,7 @@ class Job:
 
     @contextmanager
     def _actors(self, address: str, most: int) -> Iterator["Actors"]:
-        with connected(address, self.workers or usable_cores()):
+        with connected(address, self._cores):
             from zarengine.runtime.actors import Actors
 
             with closing(Actors(self.stage, self.options, self.workers, most)) as actors:

@@ -41,7 +41,7 @@ def plan_shards(files: Sequence[InputFile], options: ReadOptions, largest: int =
 
 def _cut(file: InputFile, options: ReadOptions, target: int) -> list[Part]:
     kind, seeks = options.format_of(file), options.can_seek(file)
-    if kind == "gold" or (kind == "text" and not options.split):
+    if not options.can_cut(file):
         return [Part(file, file.size)]
     if kind != "parquet" and (file.compression or not seeks):
         target = max(target, file.size // _MOST_REREADS)

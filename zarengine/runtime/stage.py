@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeVar
 
 import pyarrow as pa
 
+from zarengine.schema.errors import ZarError
 from zarengine.schema.records import error_reason
 
 T = TypeVar("T")
@@ -67,6 +68,13 @@ def usable_cores() -> int:
     if "RAY_RAYLET_PID" in os.environ and os.environ.get("OMP_NUM_THREADS", "").isdigit():
         return int(os.environ["OMP_NUM_THREADS"])
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def count_workers(asked: int | None) -> int:
+    """Return the number of workers that was asked for, or else one per core."""
+    if asked is not None and asked < 1:
+        raise ZarError(f"Cannot run on {asked} workers. Give 1 or more.")
+    return asked or usable_cores()
 
 
 def overlapped(function: Callable[[T], U], items: Iterable[T], weight: Callable[[T], int]) -> Iterator[U]:

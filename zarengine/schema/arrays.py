@@ -16,6 +16,12 @@ def numbers(values: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
+def booleans(values: np.ndarray, valid: np.ndarray) -> pa.Array:
+    """Return a boolean array that is null where it is not `valid`."""
+    bits = pa.py_buffer(np.packbits(values, bitorder="little"))
+    return pa.Array.from_buffers(pa.bool_(), len(values), [_validity(valid), bits])
+
+
 def rows(matrix: np.ndarray) -> pa.Array:
     """Return a matrix's rows as lists of int32, of one size."""
     values = numbers(matrix.astype(np.int32).reshape(-1))

@@ -2,7 +2,11 @@
 
 from importlib.util import find_spec
 
-_EXTRAS = {"train": ("torch", "transformers", "deepspeed", "onnx", "pydantic", "tensorboardX"), "ray": ("ray",)}
+_EXTRAS = {
+    "train": ("torch", "transformers", "deepspeed", "onnx", "pydantic", "tensorboardX"),
+    "ray": ("ray",),
+    "speech": ("librosa", "faster_whisper", "torch", "transformers"),
+}
 
 
 class ZarError(Exception):

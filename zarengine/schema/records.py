@@ -1,9 +1,13 @@
 """Input records as a stage receives them: checked, with the user's other fields alongside."""
 
 import json
+import os
+import posixpath
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -14,11 +18,16 @@ from zarengine.schema.errors import ZarError
 MAX_CHARACTERS = 2_000_000
 ORIGIN = "_origin"
 """The column that says where a record came from, for messages."""
-COLUMNS = (ORIGIN, "id", "language", "text", "error")
+SPEECH = "_speech"
+"""The column that holds a spoken record's `turns` or `words`, and the location of its `audio`, as JSON."""
+COLUMNS = (ORIGIN, "id", "language", "text", "error", SPEECH)
 """A batch of records starts with these string columns."""
 JSON = pa.json_()
 """The type of fields that came from JSON or CSV, where a field's type may change from one record to the next."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_JAPANESE_NAMES = {"id": ("番号", "識別子"), "language": ("言語",), "text": ("本文", "テキスト", "文章", "文", "原文")}
+_STORES = ("s3", "gs", "gcs", "abfs", "az")
+_WORD_FIELDS = {"text", "offset", "start", "end", "speaker", "accent", "boundary", "pitch"}
 
 
 class Record(NamedTuple):
@@ -29,6 +38,8 @@ class Record(NamedTuple):
     problem: str | None = None
     size: int = 0
     """Roughly its characters, for batching."""
+    folder: str = ""
+    """What a relative path to its audio starts from."""
 
 
 @dataclass(frozen=True)
@@ -40,21 +51,35 @@ class Fields:
     """None means `id`, which may then be absent."""
 
     def find(self, names: Iterable[str]) -> list[str | None]:
-        """Return the names of the id, language and text fields. Case and spaces count only where they must."""
+        """Return the names of the id, language and text fields.
+
+        Case, width and spaces count only where they must, and a usual Japanese name does if it is the only one.
+        """
         exact = list(names)
-        loose = {name.strip().casefold(): name for name in reversed(exact)}
-        return [
-            name if name in exact else loose.get(name.casefold()) for name in (self.id or "id", "language", self.text)
-        ]
+        loose = {_loosely(name): name for name in reversed(exact)}
+
+        def match(wanted: str) -> str | None:
+            others = [loose[name] for name in _JAPANESE_NAMES.get(wanted, ()) if name in loose]
+            return wanted if wanted in exact else loose.get(_loosely(wanted), others[0] if len(others) == 1 else None)
+
+        return [match(name) for name in (self.id or "id", "language", self.text)]
+
+    def has_text(self, names: Collection[str]) -> bool:
+        """Say whether records with these fields can have a text, or speech that stands for one."""
+        return bool(self.find(names)[2] or (self.text == "text" and {"turns", "words", "audio"}.intersection(names)))
 
     def require(self, names: Iterable[str], source: str) -> None:
         """Refuse a source in which the fields that the user named do not exist."""
         names = list(names)
-        id_name, _, text_name = self.find(names)
+        id_name, text_name = self.find(names)[0], self.has_text(names) or None
         for found, wanted, option in ((text_name, self.text, "--text-field"), (id_name, self.id, "--id-field")):
             if wanted and found is None:
                 present = ", ".join(map(repr, names))[:200] or "none"
                 raise ZarError(f"{source} has no field {wanted!r}; its fields are {present}. Name one with {option}.")
+
+
+def _loosely(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def error_message(origin: str, problem: str) -> str:
@@ -72,26 +97,62 @@ def batch_from_records(records: Sequence[Record], fields: Fields) -> pa.RecordBa
     rows = []
     extra: dict[str, list[str | None]] = {}
     known: dict[tuple[str, ...], list[str | None]] = {}
-    for number, (origin, values, problem, _) in enumerate(records):
+    for number, (origin, values, problem, _, folder) in enumerate(records):
         if (names := known.get(keys := tuple(values))) is None:
             names = known[keys] = fields.find(keys)
-        rows.append(_check(origin, *(values.get(name) for name in names), problem, fields))  # type: ignore[arg-type, call-arg]
+        id, language, text = (values.get(name) if name else None for name in names)
+        rows.append(_check(origin, id, language, text, _spoken(values, text), problem, fields, folder))
         for key in keys:
-            if key not in names:
+            if key not in names and not (key == "words" and keeps_words(values, names[2])):
                 if key not in extra:
                     extra[key] = [None] * len(records)
-                extra[key][number] = json.dumps(values[key], ensure_ascii=False)
+                extra[key][number] = json.dumps(values[key], ensure_ascii=False, default=str)
     return _assemble(rows, [(key, JSON.wrap_array(strings(column))) for key, column in extra.items()])
 
 
-def batch_from_arrow(batch: pa.RecordBatch, origins: Sequence[str], fields: Fields) -> pa.RecordBatch:
+def batch_from_arrow(batch: pa.RecordBatch, origins: Sequence[str], fields: Fields, folder: str = "") -> pa.RecordBatch:
     """Check the rows of a user's own Arrow batch and return them as a batch of records."""
-    names = fields.find(batch.schema.names)
+    names, present = fields.find(batch.schema.names), batch.schema.names
     columns = [_values(batch[name]) if name else [None] * len(batch) for name in names]
-    rows = [_check(*row, None, fields) for row in zip(origins, *columns, strict=True)]  # type: ignore[call-arg]
-    return _assemble(
-        rows, [pair for pair in zip(batch.schema.names, batch.columns, strict=True) if pair[0] not in names]
-    )
+    speech = batch.select([name for name in ("turns", "words", "audio") if name in present]).to_pylist()
+    rows = [
+        _check(origin, id, language, text, _spoken(values, text), None, fields, folder)
+        for origin, id, language, text, values in zip(origins, *columns, speech or [{}] * len(batch), strict=True)
+    ]
+    word = getattr(batch["words"].type, "value_type", None) if "words" in present else None
+    if isinstance(word, pa.StructType) and "text" in word.names and _are_ours(word.names):
+        names.append("words")
+    return _assemble(rows, [pair for pair in zip(present, batch.columns, strict=True) if pair[0] not in names])
+
+
+def _spoken(values: Mapping[str, Any], text: Any) -> dict[str, Any]:
+    """Return a record's speech. Beside a text, a `words` or `turns` of another form is the user's own field."""
+    audio = {} if values.get("audio") is None else {"audio": values["audio"]}
+    for name in ("words", "turns"):
+        units = values.get(name)
+        if (
+            isinstance(units, list)
+            and units
+            and (text is None or all(isinstance(u, dict) and "text" in u for u in units))
+        ):
+            return {name: units} | audio
+    if text is not None:
+        return {}
+    malformed = {name: values[name] for name in ("words", "turns") if values.get(name) is not None}
+    return audio if "words" not in malformed and audio else dict(list(malformed.items())[:1])
+
+
+def keeps_words(values: Mapping[str, Any], text_name: str | None) -> bool:
+    """Say whether the output's `words` hold all that a record's did. Otherwise those pass through as well."""
+    words = values.get("words")
+    if not isinstance(words, list) or (words and "words" not in _spoken(values, values.get(text_name or ""))):
+        return False
+    return all(isinstance(word, dict) and _are_ours(word) for word in words)
+
+
+def _are_ours(names: Collection[str]) -> bool:
+    """A `nuclear` is ours only beside an `offset`: we derive it, and a user's own would be lost."""
+    return all(name in _WORD_FIELDS or (name == "nuclear" and "offset" in names) for name in names)
 
 
 def rejecting(batch: pa.RecordBatch, problems: Mapping[str, str]) -> pa.RecordBatch:
@@ -117,17 +178,50 @@ def _values(column: pa.Array) -> list[Any]:
     return [None if value is None else value.decode(errors="surrogateescape") for value in raw]
 
 
-def _check(origin: str, id: Any, language: Any, text: Any, problem: str | None, fields: Fields) -> list[str | None]:
-    if not isinstance(text, str):
-        if text is None:
-            problem = problem or f"Missing text (no value for {fields.text!r}). Add it, or name it with --text-field."
+def check_text(text: str) -> str | None:
+    """Return what keeps a text from being processed."""
+    if _SURROGATE.search(text):
+        return "Invalid Unicode (a lone surrogate or a stray byte). Repair the text."
+    too_long = len(text) > MAX_CHARACTERS
+    return f"Document too long ({len(text):,} characters). Split it at {MAX_CHARACTERS:,}." if too_long else None
+
+
+def _check(
+    origin: str,
+    id: Any,
+    language: Any,
+    text: Any,
+    spoken: dict[str, Any],
+    problem: str | None,
+    fields: Fields,
+    folder: str,
+) -> list[str | None]:
+    if isinstance(text, str):
+        found = check_text(text)
+        problem, text = problem or found, None if found and _SURROGATE.search(text) else text
+    elif text is not None:
         problem, text = problem or f"Text is not a string ({type(text).__name__}). Make it one.", None
-    elif _SURROGATE.search(text):
-        problem, text = problem or "Invalid Unicode (a lone surrogate or a stray byte). Repair the text.", None
-    elif len(text) > MAX_CHARACTERS:
-        problem = problem or f"Document too long ({len(text):,} characters). Split it at {MAX_CHARACTERS:,}."
-    name = origin if id is None or id == "" else str(id)
-    return [origin, name, None if language is None else str(language), text, problem and error_message(origin, problem)]
+    elif not spoken:
+        problem = problem or f"Missing text (no value for {fields.text!r}). Add it, or name it with --text-field."
+    if "audio" in spoken:
+        if (location := _audio_location(spoken["audio"], folder)) is None:
+            problem = problem or f"Invalid audio ({spoken['audio']!r:.60}). Give a path from the input file's folder."
+        spoken = spoken | {"audio": location}
+    name = origin if id is None or id == "" else str(int(id) if isinstance(id, float) and id.is_integer() else id)
+    error, speech = problem and error_message(origin, problem), json.dumps(spoken, default=str) if spoken else None
+    return [origin, name, None if language is None else str(language), text, error, speech]
+
+
+def _audio_location(audio: Any, folder: str) -> str | None:
+    """A record may point into an object store or its own file's store, but cannot make us call any other host."""
+    if not isinstance(audio, str | PurePath) or not (path := str(audio)) or "::" in path or "\0" in path:
+        return None
+    if "://" in path:
+        return path if path.partition("://")[0] in _STORES or (folder and path.startswith(folder)) else None
+    protocol, mark, base = folder.rpartition("://")
+    if mark and path.startswith("/"):
+        return None
+    return protocol + mark + posixpath.normpath(posixpath.join(base or os.getcwd(), path))
 
 
 def _assemble(rows: list[list[str | None]], extra: list[tuple[str, pa.Array]]) -> pa.RecordBatch:

@@ -1,6 +1,7 @@
 """The relations that the fused model scores, and the answers that are not words."""
 
 CASES = ("ga", "o", "ni", "ga2")
+PARTICLES = dict(zip(CASES, "がをには", strict=True))
 # `head` is the syntactic head, which gives an argument its kind; `conjunct` links coordinated nouns.
 RELATIONS = (*CASES, "bridging", "coreference", "head", "conjunct")
 BRIDGING, COREFERENCE, HEAD, CONJUNCT = range(len(CASES), len(RELATIONS))

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from zarengine.kernels.ragged import owners, ranges, run_starts
 from zarengine.text.folding import SPACE, Folded, decode, fold
@@ -42,11 +43,15 @@ class Analysis:
         return self.folded.source_start[self.words.start[first]], self.folded.source_end[self.words.end[last] - 1]
 
 
-def analyse(texts: Sequence[str], words: bool = True, lemmas: bool = True) -> Analysis:
-    """Find the sentences and words of some texts. Leaving out the words, or only their lemmas, saves time."""
+def analyse(texts: Sequence[str], words: bool = True, lemmas: bool = True, cuts: ArrayLike = ()) -> Analysis:
+    """Find the sentences and words of some texts. Leaving out the words, or only their lemmas, saves time.
+
+    A sentence starts at each of the `cuts`, which are offsets in the texts joined by line ends.
+    """
     folded = _unwrap(fold(texts))
     text, bounds = decode(folded.codes), folded.bounds
-    spans = [span for start, end in pairwise(bounds.tolist()) for span in find_sentences(text, start, end)]
+    edges = np.union1d(bounds, np.searchsorted(folded.source_start, cuts))
+    spans = [span for start, end in pairwise(edges.tolist()) for span in find_sentences(text, start, end)]
     starts, ends = np.array(spans, np.int32).reshape(-1, 2).T
     found = find_words(folded.codes, starts, ends if words else starts, lemmas)
     return Analysis(folded, text, starts, ends, np.searchsorted(starts, bounds), found)

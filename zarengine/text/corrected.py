@@ -1,18 +1,21 @@
-"""Results of `zarengine resolve`, corrected by a user, as gold documents."""
+"""Results of `zarengine resolve`, perhaps corrected by a user: checked, and as gold documents."""
 
 from bisect import bisect_right
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from zarengine.schema.gold import Answers, GoldDocument, Phrase
 from zarengine.schema.relations import CASES, REFERENT_NAMES, referent_target
+from zarengine.schema.results import LINKS
 from zarengine.text.analysis import analyse
 from zarengine.text.phrases import auxiliaries, compound_starts, predicate_spans
 from zarengine.text.tags import CONTENT
 
 Row = Mapping[str, Any]
+_CASTS = {pa.string(): str, pa.int32(): int, pa.float64(): float}
 _RELATIONS = {"predicates": CASES, "bridges": ("bridging",), "clusters": ("coreference",)}
 
 
@@ -68,3 +71,27 @@ def document_from_row(row: Row) -> GoldDocument:
             phrases[child].answers.setdefault("head", Answers([head], [head]))
     relations = [name for key, names in _RELATIONS.items() if row.get(key) is not None for name in names]
     return GoldDocument(str(row.get("id", "")), text, phrases, "results", relations)
+
+
+def located(row: Row) -> dict[str, Any]:
+    """Return a row's LINKS with every field present and of its type, and every span where its text is.
+
+    Raise ValueError, KeyError, TypeError or AttributeError for a row that is no result.
+    """
+
+    def complete(value: Any, kind: pa.DataType) -> Any:
+        if pa.types.is_list(kind):
+            return [complete(item, kind.value_type) for item in value or []]
+        if not pa.types.is_struct(kind):
+            return None if value is None else _CASTS[kind](value)
+        found = {field.name: complete(value.get(field.name), field.type) for field in kind}
+        if "start" in found and not found.get("referent"):
+            found["start"], found["end"] = start, end = _offsets(row["text"], found)
+            found |= {"text": row["text"][start:end]} if "text" in found else {}
+        if found.get("case", CASES[0]) not in CASES:
+            raise ValueError(f"the case {found['case']!r} is none of {', '.join(CASES)}")
+        return found
+
+    links = {name: complete(row.get(name), kind) for name, kind in LINKS.items()}
+    links["predicates"].sort(key=lambda predicate: predicate["start"])
+    return links

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zarengine.kernels.pairs import pair_features
+from zarengine.kernels.pairs import UNREACHABLE, pair_features
+from zarengine.kernels.ragged import pad
 from zarengine.text import tags
 from zarengine.text.analysis import Analysis, analyse
 from zarengine.text.phrases import compound_starts, predicate_spans
@@ -30,6 +31,18 @@ class Window(NamedTuple):
     """The number, in the whole batch, of its node 0."""
     tails: np.ndarray
     """Per node, the last word of the predicate that it would head."""
+
+    @property
+    def rows(self) -> slice:
+        """Its queries among the nodes of the whole batch."""
+        return slice(self.first_node + self.queries.start, self.first_node + self.queries.stop)
+
+
+def pad_windows(windows: Sequence[Window], padding: int) -> tuple[np.ndarray, ...]:
+    """Return the tokens, words, nodes, lengths and pairs of a batch."""
+    tokens, words, nodes, pairs, *_ = zip(*windows, strict=True)
+    lengths = np.array([list(map(len, window[:3])) for window in windows])  # type: ignore[arg-type]
+    return pad(tokens, padding), pad(words), pad(nodes), lengths, pad(pairs, UNREACHABLE)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,8 @@
-"""The model card that finetuning writes."""
+"""The model card that training writes."""
 
 from pathlib import Path
 
 from zarengine.models.folder import CARD
-from zarengine.schema.relations import BRIDGING, COREFERENCE
 from zarengine.train.recipe import Recipe
 
 
@@ -11,9 +10,7 @@ def _names(locations: list[str]) -> str:
     return ", ".join(f"`{Path(location).name}`" for location in locations)
 
 
-def write_card(
-    folder: Path, recipe: Recipe, hinted: bool, thresholds: list[float], figures: dict[str, dict[str, float]]
-) -> None:
+def write_card(folder: Path, recipe: Recipe, subject: str, notes: str, figures: dict[str, dict[str, float]]) -> None:
     """Write what the recipe says of the model, and its F1 on dev for each way of running it."""
     encoder, data = recipe.encoder, recipe.data
     names = list(next(iter(figures.values())))
@@ -21,19 +18,16 @@ def write_card(
     table += [[kind, *(f"{row[name]:.1f}" for name in names)] for kind, row in figures.items()]
     source = Path(encoder.name).name if Path(encoder.name).is_dir() else encoder.name
     layers = f"the first {encoder.layers} layers of " if encoder.layers else ""
-    protocol = "with gold predicates" if hinted else "from raw text"
     lines = [
-        "# A zarengine model for Japanese",
+        f"# A zarengine model for {subject}",
         "",
-        f"The `{recipe.task}` model on {layers}`{source}`,",
+        f"The `{recipe.task}` model" + ("," if recipe.task == "prosody" else f" on {layers}`{source}`,"),
         f"trained on {_names(data.train + data.augmented)}.",
         *([f"It also learnt from a teacher's answers on {_names(recipe.distil.corpus)}."] if recipe.distil else []),
         "",
         "## F1 on dev",
         "",
-        f"On {_names(data.dev) or 'held-out training documents'}, {protocol}.",
-        f"The same documents chose the weights, calibrated the scores and gave the thresholds: {thresholds[0]} for",
-        f"arguments, {thresholds[BRIDGING]} for bridging and {thresholds[COREFERENCE]} for coreference.",
+        f"On {_names(data.dev) or 'held-out training documents'}, {notes}",
         "",
         *(f"| {' | '.join(row)} |" for row in table),
         "",

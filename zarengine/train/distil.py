@@ -10,16 +10,16 @@ import torch
 
 from zarengine.backends.torch import load_model
 from zarengine.corpus.files import find_files
-from zarengine.corpus.reader import FORMATS, Part, ReadOptions, read_batches
+from zarengine.corpus.reader import FORMATS, ReadOptions, read_batches, whole_files
 from zarengine.models.cpu import suit_to_cpu
 from zarengine.models.folder import ModelFolder
 from zarengine.models.fused import FusedModel
 from zarengine.resolve.calibration import is_learnt
 from zarengine.schema.relations import RELATIONS, SPECIALS
-from zarengine.text.features import Featuriser, Window
+from zarengine.text.features import Featuriser, Window, pad_windows
 from zarengine.text.folding import decode, fold
 from zarengine.text.sentences import find_sentences
-from zarengine.train.examples import CERTAIN, Example, pad_windows
+from zarengine.train.examples import CERTAIN, Example
 from zarengine.train.recipe import Distil
 from zarengine.view.progress import progress_bar
 
@@ -42,7 +42,7 @@ def _keys(sentences: Iterable[str]) -> set[str]:
 def unseen_documents(locations: Sequence[str], held_out: Iterable[str]) -> Iterator[list[str]]:
     """Yield the sentences of each raw document that shares none with the held-out texts."""
     forbidden = _keys(sentence for text in held_out for sentence in _sentences(text))
-    parts = [Part(file, 0) for file in find_files(locations, FORMATS)[0]]
+    parts = whole_files(find_files(locations, FORMATS)[0])
     for records in read_batches(parts, ReadOptions(), check=True):
         for sentences in map(_sentences, records["text"].drop_null().to_pylist()):
             if forbidden.isdisjoint(_keys(sentences)):

@@ -10,7 +10,7 @@ from zarengine.kernels.pairs import UNREACHABLE
 from zarengine.kernels.ragged import pad, ranges
 from zarengine.schema.gold import GoldDocument
 from zarengine.schema.relations import CASES, CONJUNCT, COREFERENCE, HEAD, RELATIONS, SPECIALS
-from zarengine.text.features import Features, Window
+from zarengine.text.features import Features, Window, pad_windows
 from zarengine.text.labels import LABELLED, known_queries, node_answers
 
 CERTAIN = 255
@@ -75,13 +75,6 @@ def _may_choose(window: Window, query: int, relation: int, candidate: int) -> bo
     if window.pairs[query, candidate] == UNREACHABLE:
         return False
     return relation != COREFERENCE if candidate > query else relation not in (HEAD, CONJUNCT)
-
-
-def pad_windows(windows: Sequence[Window], padding: int) -> tuple[np.ndarray, ...]:
-    """Return the tokens, words, nodes, lengths and pairs of a batch."""
-    tokens, words, nodes, pairs, *_ = zip(*windows, strict=True)
-    lengths = np.array([list(map(len, window[:3])) for window in windows])  # type: ignore[arg-type]
-    return pad(tokens, padding), pad(words), pad(nodes), lengths, pad(pairs, UNREACHABLE)
 
 
 def collate(examples: Sequence[Example], padding: int) -> Batch:

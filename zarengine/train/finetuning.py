@@ -15,7 +15,7 @@ from zarengine.models.encoder import check_window, describe_encoder, keep_tokens
 from zarengine.models.export import export_model
 from zarengine.models.folder import Config, HeadShape, open_model
 from zarengine.resolve.calibration import SILENT, UNCALIBRATED
-from zarengine.schema.relations import REFERENTS, RELATIONS
+from zarengine.schema.relations import BRIDGING, COREFERENCE, REFERENTS, RELATIONS
 from zarengine.train.card import write_card
 from zarengine.train.labelled import Labelled
 from zarengine.train.recipe import Recipe
@@ -88,7 +88,7 @@ class Finetuning(Task):
             referents=tuple("general" if general and name == "someone" else name for name in REFERENTS),
             architecture=recipe.task,
         )
-        export_model(self.model, featuriser, config, folder, int8=recipe.weights == "int8")
+        export_model(self.model, featuriser.splitter, config, folder, recipe.weights == "int8", featuriser.lemmas)
         written = open_model(folder)
         run = self._on_dev(open_backend(written, None, None, None) if written.config.graph_tensors else None)
         calibration, thresholds = self._tuned(run)
@@ -98,4 +98,10 @@ class Finetuning(Task):
         if written.config.graph_tensors:
             reference = f1_figures(self._on_dev(), calibration, thresholds)
             figures = {f"{recipe.weights}, ONNX Runtime": shipped, "fp32, PyTorch": reference}
-        write_card(folder, recipe, self.hinted, thresholds, figures)
+        notes = (
+            f"{'with gold predicates' if self.hinted else 'from raw text'}.\n"
+            f"The same documents chose the weights, calibrated the scores and gave the thresholds:\n"
+            f"{thresholds[0]} for arguments, {thresholds[BRIDGING]} for bridging "
+            f"and {thresholds[COREFERENCE]} for coreference."
+        )
+        write_card(folder, recipe, "Japanese", notes, figures)

@@ -4,18 +4,21 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 
 from zarengine.augment.corpus import Augmented, AugmentedCorpus
 from zarengine.evaluate.corpora import read_labelled
 from zarengine.models.folder import is_own_model, open_model
-from zarengine.models.tokenizer import load_splitter, trim
+from zarengine.models.tokenizer import load_splitter, suits_japanese, trim
 from zarengine.schema.errors import ZarError
 from zarengine.schema.gold import GoldDocument
 from zarengine.text.features import Features, Featuriser
 from zarengine.text.labels import analyse_gold
 from zarengine.train.recipe import Recipe
+
+T = TypeVar("T")
 
 
 def join_documents(documents: Sequence[GoldDocument], chance: float, seed: int) -> list[GoldDocument]:
@@ -30,7 +33,7 @@ def join_documents(documents: Sequence[GoldDocument], chance: float, seed: int) 
     return joined
 
 
-def _hold_out(documents: list[GoldDocument]) -> tuple[list[GoldDocument], list[GoldDocument]]:
+def hold_out(documents: list[T]) -> tuple[list[T], list[T]]:
     """Keep every fifth document for dev, or fewer where that would be over 500."""
     step = max(5, len(documents) // 500)
     if len(documents) < step:
@@ -46,7 +49,7 @@ class Labelled:
         train, self.dev = (read_labelled(data.locate(names), cached=True) for names in (data.train, data.dev))
         held_out = set()
         if not self.dev:
-            train, self.dev = _hold_out(train)
+            train, self.dev = hold_out(train)
             held_out = {document.text for document in self.dev}
         splitter, self._augmented = load_splitter(encoder.name), list[Augmented]()
         for corpus in map(AugmentedCorpus, data.locate(data.augmented)):
@@ -64,7 +67,8 @@ class Labelled:
         """The model of ours that training goes on from, if any."""
         self.kept = np.arange(splitter.size)
         if encoder.trim and not self.start:
-            splitter, self.kept = trim(splitter, np.unique(np.concatenate([splitter(analysis).ids, *used])).tolist())
+            ids = np.unique(np.concatenate([splitter(analysis).ids, *used])).tolist()
+            splitter, self.kept = trim(splitter, ids, suits_japanese)
         lemmas, counts = np.unique(analysis.words.lemma, return_counts=True)
         lemmas = self.start.featuriser.lemmas if self.start else lemmas[counts >= recipe.head.lemma_count]
         self.featuriser = Featuriser(splitter, lemmas, encoder.window, encoder.context)

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from zarengine.corpus.conll import CONLL_ENDINGS
 from zarengine.corpus.gold import find_gold
 from zarengine.corpus.results import RESULT_ENDINGS
 from zarengine.schema.errors import ZarError
@@ -46,8 +47,9 @@ def check_recipe(recipe: Recipe) -> None:
     if ":" not in recipe.task:
         if not recipe.data.train + recipe.data.augmented:
             raise ZarError("There is nothing to train on. Name a corpus with data.train=PATH.")
-        if recipe.task not in ("pzero", "cloze"):
-            find_gold(recipe.data.locate(recipe.data.train + recipe.data.dev), RESULT_ENDINGS)
+        if recipe.task not in ("pzero", "cloze", "prosody"):
+            endings = CONLL_ENDINGS if recipe.task == "coreference" else RESULT_ENDINGS
+            find_gold(recipe.data.locate(recipe.data.train + recipe.data.dev), endings)
 
 
 def _apply(fields: dict[str, Any], override: str) -> None:
@@ -64,9 +66,15 @@ def _apply(fields: dict[str, Any], override: str) -> None:
         raise ZarError(f'Cannot read the list in {override!r}. Quote its items: \'{key}=["a", "b"]\'.') from error
     if text == "none":
         del fields[last]
-    elif key in ("data.train", "data.dev", "data.augmented", "distil.corpus", "distil.held_out") and isinstance(
-        fields[last], str
-    ):
+    elif key in (
+        "data.train",
+        "data.dev",
+        "data.augmented",
+        "distil.corpus",
+        "distil.held_out",
+        "coreference.prosody",
+        "coreference.features",
+    ) and isinstance(fields[last], str):
         fields[last] = [text]
 
 

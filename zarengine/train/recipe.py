@@ -94,6 +94,42 @@ class Pzero(Section):
     """The share of a window's other repeated phrases that is masked too. 0 is the paper's single mask."""
 
 
+class Coreference(Section):
+    """The coreference task."""
+
+    language: str = "en"
+    deictics: list[str] = ["i", "me", "my", "mine", "myself", "you", "your", "yours", "yourself", "yourselves"]
+    """The words for the speaker and the addressee, which are not chained across turns of unknown speakers."""
+    features: list[Literal["accent", "nuclear"]] = ["accent"]
+    """What a mention is told of its prosody."""
+    mentions: Literal["short", "all"] = "short"
+    """Which mentions are told."""
+    boundaries: bool = False
+    """Whether words are told where intonation phrases end."""
+    accent_column: str = "Accent"
+    """A key in CoNLL-U's MISC, or a column's number from 1."""
+    boundary_column: str = "Boundary"
+    prosody: list[str] = []
+    """Results of `zarengine prosody`, whose labels then replace the corpus's own."""
+    accent_prior: Annotated[float, Field(ge=0)] = 0.5
+    """Where the corpus has no accents: what an accent adds to the log odds of a new entity, and its absence takes."""
+    stripped: Annotated[float, Field(ge=0, le=1)] = 0.25
+    """The chance that a document is shown in lower case and without punctuation."""
+    unsegmented: Annotated[float, Field(ge=0, le=1)] = 0.3
+    """The chance that its sentences are not marked."""
+    anonymous: Annotated[float, Field(ge=0, le=1)] = 0.1
+    """The chance that its speakers are not named."""
+    pack_embeddings: bool = False
+    """Whether word embeddings are frozen and stored at two bits a value."""
+
+
+class Prosody(Section):
+    """The prosody task."""
+
+    pos: bool = False
+    """Whether the detector also takes each word's `pos`."""
+
+
 class DeepSpeed(Section):
     """How the work is spread."""
 
@@ -142,5 +178,7 @@ class Recipe(Section):
     distil: Distil | None = None
     masking: Masking = Masking()
     pzero: Pzero = Pzero()
+    coreference: Coreference = Coreference()
+    prosody: Prosody = Prosody()
     optimiser: Optimiser = Optimiser()
     deepspeed: DeepSpeed = DeepSpeed()

@@ -17,6 +17,8 @@ _TASKS = {
     "fused": "zarengine.train.fused:FusedTask",
     "as": "zarengine.train.published:PublishedTask",
     "as-pzero": "zarengine.train.published:PublishedTask",
+    "coreference": "zarengine.train.coreference:CoreferenceTask",
+    "prosody": "zarengine.train.prosody:ProsodyTask",
     "pzero": "zarengine.train.pretraining:PzeroTask",
     "cloze": "zarengine.train.pretraining:ClozeTask",
 }

@@ -7,11 +7,15 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from zarengine.evaluate.cohesion import MEASURES
+from zarengine.evaluate.conll import METRICS
+
+
+def _f1(figures: dict[str, Any]) -> str:
+    return f"{figures['f1']:.1f}" + (f" ± {figures['sd']:.1f}" if "sd" in figures else "")
 
 
 def _cells(figures: dict[str, Any]) -> list[str]:
-    f1 = f"{figures['f1']:.1f}" + (f" ± {figures['sd']:.1f}" if "sd" in figures else "")
-    cells = [f"{figures['precision']:.1f}", f"{figures['recall']:.1f}", f1, f"{figures['gold']:,.0f}"]
+    cells = [f"{figures['precision']:.1f}", f"{figures['recall']:.1f}", _f1(figures), f"{figures['gold']:,.0f}"]
     cells += ["{:.1f}-{:.1f}".format(*figures["interval"])] if "interval" in figures else []
     return cells + ([f"{figures['difference']:+.1f}", f"{figures['p']:.4f}"] if "p" in figures else [])
 
@@ -28,6 +32,24 @@ def show_report(report: dict[str, Any]) -> None:
             if figures["gold"] or figures["predicted"]:
                 table.add_row(f"{group} {name}".strip(), *_cells(figures))
         table.add_section()
+    _print(table)
+
+
+def show_chain_report(report: dict[str, Any]) -> None:
+    """Print the coreference metrics."""
+    title, conll = f"{report['documents']:,} documents, {report['protocol']}", report["conll"]
+    table = Table(
+        "", *(Column(name, justify="right") for name in ("precision", "recall", "F1")), box=box.SIMPLE_HEAD, title=title
+    )
+    for name, label in zip(METRICS, ("MUC", "B³", "CEAF-e"), strict=True):
+        table.add_row(label, *(f"{report[name][column]:.1f}" for column in ("precision", "recall", "f1")))
+    table.add_row("CoNLL", "", "", _f1(conll))
+    if "p" in conll:
+        table.add_row("gain, and Wilcoxon's p", "", f"{conll['difference']:+.1f}", f"{conll['p']:.4f}")
+    _print(table)
+
+
+def _print(table: Table) -> None:
     console = Console()
     console.width = console.width if console.is_terminal else 120
     console.print(table)

@@ -1,0 +1,42 @@
+import openpyxl
+import pytest
+
+EXPECTED = [("7", "本を買った。\n読んだ。", "2.5"), ("8", '"駅"で待つ。', "")]
+
+
+def workbook(path, *sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize("header", [("id", "text", "n"), ("番号", "本文", "n"), ("ＩＤ", " Text ", "n")])
+def test_a_workbook_gives_the_rows_of_a_clean_file(run, tmp_path, header):
+    rows = [
+        ["調査の結果"],
+        [],
+        [None, *header],
+        [None, 7, EXPECTED[0][1], 2.5],
+        [None, None, None],
+        [None, 8.0, EXPECTED[1][1]],
+    ]
+    result = run("resolve", workbook(tmp_path / "a.xlsx", [["メモ"]], rows))
+    assert [(row["id"], row["text"], row["n"]) for row in result.rows] == EXPECTED
+
+
+def test_every_sheet_with_a_text_column_is_read(run, tmp_path):
+    path = workbook(tmp_path / "a.xlsx", [["text"], ["雨だ。"]], [["text"], ["雪だ。"]])
+    assert [row["id"].partition(".xlsx")[2] for row in run("resolve", path).rows] == [":Sheet:2", ":Sheet1:2"]
+
+
+def test_what_is_ambiguous_or_broken_is_named(run, tmp_path):
+    assert (
+        "'本文', '原文'" in run("resolve", workbook(tmp_path / "a.xlsx", [["本文", "原文"], ["雨だ。", "雪だ。"]])).err
+    )
+    (tmp_path / "b.xlsx").write_text("text\n雨だ。")
+    assert "Unreadable workbook" in run("resolve", tmp_path / "b.xlsx").rows[0]["error"]

@@ -1,0 +1,70 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+
+from zarengine.speech.whisper import japanese_words
+
+FETCH = """
+import sys, huggingface_hub
+wanted = ["*.json", "*.txt", "*.safetensors"]
+huggingface_hub.snapshot_download("openai/whisper-tiny", local_dir=sys.argv[1], allow_patterns=wanted)
+"""
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("whisper-tiny")
+    online = {name: value for name, value in os.environ.items() if name != "HF_HUB_OFFLINE"}
+    if subprocess.run([sys.executable, "-c", FETCH, folder], env=online, capture_output=True).returncode:
+        pytest.skip("openai/whisper-tiny cannot be downloaded")
+    return folder
+
+
+def test_a_recording_goes_in_and_chains_with_times_come_out(run, tiny, recordings, tmp_path):
+    samples, _ = soundfile.read(recordings / "new.ogg")
+    soundfile.write(tmp_path / "talk.mp3", np.pad(samples, (16000 * 3, 0)), 16000)
+    (row,) = run("resolve", tmp_path / "talk.mp3", "--asr-model", tiny).rows
+    assert (row["language"], row["text"][:23]) == ("en", "John has an old cottage")
+    john, he = row["clusters"][0]["mentions"]
+    assert (john["text"], he["text"]) == ("John", "he")
+    assert (john["end_time"], he["start_time"]) == pytest.approx((3.6, 6.1), abs=0.3)
+    assert any(word["accent"] for word in row["words"])
+
+
+def test_channels_are_speakers_and_silence_and_music_have_no_words(run, tiny, recordings, tmp_path):
+    samples, _ = soundfile.read(recordings / "new.ogg")
+    first, second = np.pad(samples, (0, len(samples))), np.pad(samples, (len(samples), 0))
+    time = np.arange(16000 * 8) / 16000
+    music = sum(np.sin(2 * np.pi * note * 1.26 ** (time // 0.5 % 3) * time) for note in (262, 330, 392)) * np.exp(
+        -3 * (time % 0.5)
+    )
+    sounds = {"call": np.stack([first + second / 30, second + first / 30], 1), "empty": np.zeros(0), "music": music / 5}
+    sounds |= {"same": np.stack([samples, samples / 2], 1), "silence": np.zeros(16000 * 5)}
+    for name, sound in sounds.items():
+        soundfile.write(tmp_path / f"{name}.wav", sound, 16000)
+    (tmp_path / "call.srt").write_text("1\n00:00:00,000 --> 00:00:01,000\nNot this.\n")
+    result = run("transcribe", tmp_path, "--asr-model", tiny, "--language", "en")
+    call, empty, music, same, silence = result.rows
+    assert result.status == 0
+    assert [word["speaker"] for word in call["words"] if word["text"] == "John"] == ["channel 1", "channel 2"]
+    assert {word["speaker"] for word in same["words"]} == {None}
+    assert empty["words"] == music["words"] == silence["words"] == []
+    assert "no speech recogniser" in run("transcribe", tmp_path, "--asr-model", "absent").err
+
+
+def test_japanese_times_are_moved_to_mecabs_words():
+    pieces = [
+        {"text": "切", "start": 1.0, "end": 1.2},
+        {"text": "符を", "start": 1.2, "end": 1.6},
+        {"text": "買った", "start": 2.0, "end": 2.6},
+    ]
+    assert [tuple(word.values()) for word in japanese_words(pieces)] == [
+        ("切符", 1.0, 1.4),
+        ("を", 1.4, 1.6),
+        ("買っ", 2.0, 2.4),
+        ("た", 2.4, 2.6),
+    ]

@@ -1,0 +1,117 @@
+"""The suites that time prosody, transcription and English coreference."""
+
+import json
+from collections.abc import Iterator
+from itertools import cycle
+
+import numpy as np
+
+from zarengine.bench.base import Bench, Figure, one_core, timed
+from zarengine.bench.baselines import bert_tokens_per_second
+from zarengine.models.detector import open_detector
+from zarengine.models.folder import open_model
+from zarengine.schema.errors import ZarError, require_extra
+from zarengine.schema.speech import Speech, read_speech
+from zarengine.text.discourse import read_discourse
+from zarengine.text.timeline import Timeline
+
+_RATE, _REAL_TIME = 16_000, "x real time"
+
+
+def _spoken(bench: Bench) -> list[Speech]:
+    require_extra("speech", "Timing speech")
+    found = [item.speech for item in bench.items if item.speech and item.speech.audio and item.speech.are_words]
+    if not (found := [speech for speech in found if speech.timed.any() and speech.timed.all()]):
+        raise ZarError("The corpus has no audio with timed words. Give one with --corpus, such as examples/speech.")
+    return found
+
+
+def long_recording(bench: Bench, seconds: float) -> tuple[str, list[dict], float]:
+    """Join the corpus's recordings, over and over. Return the FLAC file, its words and its length."""
+    import soundfile
+
+    from zarengine.speech.audio import read_blocks
+
+    path, words, done = str(bench.new_path(".flac")), [], 0.0
+    with soundfile.SoundFile(path, "w", _RATE, 1) as sound:
+        for speech in cycle(_spoken(bench)):
+            for (first, last), (start, end) in zip(speech.offsets, (speech.times + done).tolist(), strict=True):
+                words.append({"text": speech.text[first:last], "start": start, "end": end})
+            for block in read_blocks(speech.audio or "", _RATE):
+                sound.write(block.mean(1).clip(-1, 1))
+            if (done := sound.frames / _RATE) >= seconds:
+                break
+    return path, words, done
+
+
+def prosody(bench: Bench) -> Iterator[Figure]:
+    """From a file to labels on one core, against the same features with pYIN as the pitch tracker."""
+    audio, words, seconds = long_recording(bench, 600)
+    import librosa
+
+    from zarengine.kernels.pitch import HOP, RATE, SPAN
+    from zarengine.speech.acoustics import frame_features
+    from zarengine.speech.audio import read_blocks
+    from zarengine.speech.detection import Detector
+
+    def pyin(samples: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        hertz, _, chance = librosa.pyin(
+            samples, fmin=60, fmax=500, sr=RATE, frame_length=SPAN, hop_length=HOP, center=False
+        )
+        return np.nan_to_num(hertz), chance
+
+    detector, speech = Detector(open_detector(None)), read_speech(words, True, None, " ", audio)
+    block = next(read_blocks(audio, RATE))
+    with one_core():
+        ours = seconds / timed(lambda: detector(speech), 2)
+        frame_features([block[:RATE]], pyin)
+        theirs = len(block) / RATE / timed(lambda: frame_features([block], pyin))
+    yield Figure("prosody, one core", _REAL_TIME, ours, "the features alone, with librosa.pyin", theirs)
+
+
+def recording(bench: Bench) -> Iterator[Figure]:
+    """The command on a recording of two hours and its transcript."""
+    audio, words, seconds = long_recording(bench, 7200)
+    (source := bench.new_path(".jsonl")).write_text(json.dumps({"language": "en", "audio": audio, "words": words}))
+    spent, peak = bench.command("resolve", source, "-o", bench.new_path(".jsonl"), "--workers", bench.cores)
+    yield Figure("two hours, prosody and coreference", _REAL_TIME, seconds / spent)
+    yield Figure("two hours, peak memory", "MB", peak)
+
+
+def transcribe(bench: Bench) -> Iterator[Figure]:
+    """Whisper with word times, after it has loaded."""
+    audio, _, seconds = long_recording(bench, 6 * bench.seconds)
+    from zarengine.speech.whisper import Whisper
+
+    for name in ("openai/whisper-tiny", "openai/whisper-base", "openai/whisper-small"):
+        whisper = Whisper(name, None, bench.cores)
+        yield Figure(name, _REAL_TIME, seconds / timed(lambda: whisper(audio, "en")))  # noqa: B023 (it runs at once)
+
+
+def coreference(bench: Bench) -> Iterator[Figure]:
+    """The command on English text, with start-up, against an encoder of fastcoref's shape on the same tokens."""
+    require_extra("train", "Timing the baselines")
+    folder = open_model(bench.model or "en")
+    if not (texts := [item.usable for item in bench.items if item.language == folder.config.language != "ja"]):
+        raise ZarError("The corpus has no English text. Give one with --corpus, such as a CoNLL-U file.")
+    options = (
+        "--model",
+        folder.path,
+        "--language",
+        folder.config.language,
+        "--workers",
+        bench.cores,
+        "--address",
+        "none",
+    )
+    seconds, peak = bench.command("resolve", bench.save(texts), "-o", bench.new_path(".jsonl"), *options)
+    discourse = read_discourse(texts, Timeline(texts), folder.splitter, folder.config.options)
+    counts = np.diff(discourse.subwords.bounds[discourse.analysis.document_sentences]).tolist()
+    size = folder.config.window - 2
+    lengths = [count // -(-count // size) + 2 for count in counts for _ in range(-(-count // size))]
+    theirs = bert_tokens_per_second(bench, lengths, layers=6)
+    yield Figure(
+        "command, to JSON Lines", "tokens/s", sum(lengths) / seconds, "6 x 768 encoder (random weights)", theirs
+    )
+    yield Figure("peak memory", "MB", peak)
+    yield Figure("the model on its dev data", "CoNLL score", folder.config.dev_f1["CoNLL score"])

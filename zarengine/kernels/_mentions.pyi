@@ -1,0 +1,3 @@
+import numpy as np
+
+def mention_pairs(*arguments: np.ndarray | int) -> np.ndarray: ...

@@ -1,0 +1,76 @@
+"""A coreference model, ready to run on texts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from zarengine.backends import open_network
+from zarengine.backends.base import Network
+from zarengine.kernels.ragged import owners
+from zarengine.kernels.scorer import Scorer
+from zarengine.models.folder import Config, ModelFolder
+from zarengine.resolve.chains import Linker, find_chains, find_mentions
+from zarengine.resolve.spans import Spans
+from zarengine.schema.arrays import lists, numbers, structs
+from zarengine.schema.results import CLUSTER, LINKS, MENTION
+from zarengine.text.discourse import Discourse, read_discourse
+from zarengine.text.subwords import Splitter
+from zarengine.text.timeline import Timeline
+
+
+class Links(NamedTuple):
+    """A batch's mentions, each with its best antecedent and the chance that it has one."""
+
+    discourse: Discourse
+    spans: np.ndarray
+    best: np.ndarray
+    chance: np.ndarray
+
+
+@dataclass(frozen=True)
+class Coreference:
+    """The parts of a model, whether it is in training or in a folder."""
+
+    config: Config
+    splitter: Splitter
+    network: Network
+    tables: Sequence[np.ndarray]
+    """The scorer's three, then prosody's."""
+
+    def link(self, texts: Sequence[str], timeline: Timeline) -> Links:
+        """Find and link the mentions of a batch. No document's answers depend on another's."""
+        config, (table, weights, bias, prosody) = self.config, self.tables
+        discourse = read_discourse(texts, timeline, self.splitter, config.options)
+        mentions = find_mentions(discourse, discourse.plan(config.window, config.context), self.network)
+        linker = Linker(
+            Scorer(table, weights, bias, config.head.dot, 1), prosody, config.options["mentions"] == "short"
+        )
+        return Links(discourse, mentions.spans, *linker(discourse, mentions))
+
+    def columns(self, texts: Sequence[str], timeline: Timeline, threshold: float | None) -> dict[str, pa.Array]:
+        """Return the LINKS of each text, of which only its sentences and clusters are ever filled."""
+        discourse, found, best, chance = self.link(texts, timeline)
+        linked = (chance >= self.config.limits(threshold)[0]) & (chance > 0)
+        (members, bounds, _), kept = find_chains(discourse.keys, found[:, 0], best, linked)
+        spans, chain = Spans(texts, discourse.analysis, timeline), owners(bounds)
+        members = members[np.lexsort((-found[members, 2], found[members, 1], chain))]
+        mentions = structs(MENTION, *spans.fields(*found[members, 1:].T), numbers(chance[members], kept[members]))
+        nobody = pa.nulls(len(bounds) - 1, pa.string())
+        clusters = structs(CLUSTER, lists(mentions, bounds), nobody, nobody)
+        empty = {name: lists(pa.nulls(0, kind.value_type), np.zeros(len(texts) + 1)) for name, kind in LINKS.items()}
+        return empty | {
+            "sentences": spans.sentences(),
+            "clusters": spans.by_document(clusters, found[members[bounds[:-1]], 0]),
+        }
+
+
+def open_coreference(
+    folder: ModelFolder, backend: str | None = None, device: str | None = None, workers: int | None = None
+) -> Coreference:
+    """Return a folder's model."""
+    return Coreference(
+        folder.config, folder.splitter, open_network(folder, backend, device, workers), folder.scorer_tables()
+    )

@@ -1,0 +1,1 @@
+"""Audio, its acoustic features, prosodic events, and transcription."""

@@ -1,0 +1,52 @@
+"""Reads WAV, FLAC, MP3 and Ogg from any store, block by block and at one rate."""
+
+import shutil
+from collections.abc import Iterator
+from tempfile import TemporaryFile
+from typing import IO
+
+import numpy as np
+import soundfile
+import soxr
+from fsspec.implementations.local import LocalFileSystem
+
+from zarengine.corpus.files import locate
+from zarengine.schema.speech import RecordError
+
+MOST_HOURS, MOST_CHANNELS, _LOWEST_RATE = 12, 8, 4000
+_SECONDS = 20
+
+
+def read_blocks(location: str, rate: int) -> Iterator[np.ndarray]:
+    """Yield float32 samples x channels. A file's own faults are a `RecordError`, and those of its store are not."""
+    store, path = locate(location)
+    if not store.isfile(path):
+        raise RecordError(f"Missing audio ({location}). Give its path from the input file's folder.")
+    try:
+        # libsndfile would swallow a store's failure and take it for the file's end, so a remote file is fetched whole.
+        with soundfile.SoundFile(path if isinstance(store, LocalFileSystem) else _fetched(location)) as sound:
+            _check(sound, location)
+            resampler = soxr.ResampleStream(sound.samplerate, rate, sound.channels, quality="MQ")
+            while len(block := sound.read(_SECONDS * sound.samplerate, "float32", always_2d=True)):
+                yield resampler.resample_chunk(np.nan_to_num(block, copy=False, posinf=1, neginf=-1))
+            yield resampler.resample_chunk(block, last=True)
+    except soundfile.LibsndfileError as error:
+        cause = error.error_string.strip(". ") or "it is damaged"
+        raise RecordError(f"Unreadable audio ({location}: {cause}). Give WAV, FLAC, MP3 or Ogg.") from error
+
+
+def _fetched(location: str) -> IO[bytes]:
+    store, path = locate(location)
+    copy = TemporaryFile()  # noqa: SIM115 (it lives as long as its reader)
+    with store.open(path, "rb") as source:
+        shutil.copyfileobj(source, copy, 1 << 22)
+    copy.seek(0)
+    return copy
+
+
+def _check(sound: soundfile.SoundFile, location: str) -> None:
+    if MOST_HOURS * 3600 * sound.samplerate < sound.frames < 2**62:  # a stream of unknown length reports the largest
+        raise RecordError(f"Audio too long ({location}). Split it at {MOST_HOURS} hours.")
+    if sound.channels > MOST_CHANNELS or sound.samplerate < _LOWEST_RATE:
+        found = f"{location} has {sound.channels} channels at {sound.samplerate} Hz"
+        raise RecordError(f"Unsuitable audio ({found}). Give at most {MOST_CHANNELS}, at {_LOWEST_RATE} Hz or more.")

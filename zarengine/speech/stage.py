@@ -1,0 +1,154 @@
+"""The transcribe and prosody stages, and what they share with resolving."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from zarengine.kernels.ragged import bounds_of
+from zarengine.models.detector import open_detector
+from zarengine.runtime.stage import count_workers
+from zarengine.schema.arrays import booleans, lists, numbers, strings, structs
+from zarengine.schema.errors import require_extra
+from zarengine.schema.records import passed_through
+from zarengine.schema.results import WORD
+from zarengine.schema.speech import UNKNOWN, YES, RecordError, Speech, read_speech
+from zarengine.text.items import Item, read_items
+from zarengine.text.language import language_code, language_of, word_separator
+
+DEFAULT_ASR = "openai/whisper-small"
+_LOADING = Lock()
+
+
+@dataclass(frozen=True)
+class SpeechOptions:
+    """How to listen. None means the default."""
+
+    language: str | None = None
+    asr_model: str | None = None
+    detector: str | Path | None = None
+    device: str | None = None
+
+
+class Listener:
+    """Reads records, and gives them the words and labels that only their audio can. Models load when first needed."""
+
+    def __init__(self, options: SpeechOptions) -> None:
+        self.options, self._folder = options, open_detector(options.detector)
+
+    def start(self, cores: int | None) -> None:
+        """Get ready to run on so many cores."""
+        self._cores, self._loaded = count_workers(cores), dict[str, Any]()
+
+    def settings(self) -> dict[str, Any]:
+        """Return all that decides the results, as JSON values."""
+        asr_model, language = self.options.asr_model or DEFAULT_ASR, language_code(self.options.language)
+        return {"language": language, "asr_model": asr_model, "detector": self._folder.fingerprint()}
+
+    def _once(self, name: str, load: Callable[[], Any]) -> Any:
+        with _LOADING:
+            if name not in self._loaded:
+                self._loaded[name] = load()
+            return self._loaded[name]
+
+    def read(self, records: pa.RecordBatch, assumed: str | None = None) -> list[Item]:
+        """Return the records, with those that are audio alone transcribed."""
+        items = read_items(records, self.options.language, assumed)
+        if waiting := [item for item in items if item.recording]:
+            require_extra("speech", "Transcribing audio")
+            from zarengine.speech.whisper import Whisper
+
+            name = self.options.asr_model or DEFAULT_ASR
+            whisper = self._once("whisper", lambda: Whisper(name, self.options.device, self._cores))
+
+            def transcribe(item: Item) -> None:
+                language, words = whisper(item.recording, item.language)
+                item.language = language or language_of("", assumed)
+                item.speech = read_speech(words, True, None, word_separator(item.language), item.recording)
+                item.text = item.speech.text
+
+            self._each(transcribe, waiting)
+        return items
+
+    def detect(self, items: Sequence[Item]) -> None:
+        """Predict the accents and boundaries that words lack, where there is audio."""
+        if waiting := [item for item in items if not item.error and item.speech and item.speech.audio]:
+            from zarengine.speech.detection import Detector
+
+            detector = self._once("detector", lambda: Detector(self._folder))
+            self._each(lambda item: setattr(item, "speech", detector(item.speech)), waiting)
+
+    def _each(self, function: Callable[[Item], None], items: Sequence[Item]) -> None:
+        def guarded(item: Item) -> None:
+            try:
+                function(item)
+            except RecordError as problem:
+                item.reject(problem)
+
+        with ThreadPoolExecutor(self._cores, "zarengine-audio") as pool:
+            list((pool.map if self._cores > 1 else map)(guarded, items))
+
+
+def _words(spoken: Sequence[Speech | None]) -> pa.Array:
+    found = [speech if speech and speech.are_words else read_speech([], True, "", "") for speech in spoken]
+    if not (filled := [speech for speech in found if speech.speakers]):
+        return lists(pa.nulls(0, WORD), np.zeros(len(found) + 1))
+    texts = [speech.text[start:end] for speech in filled for start, end in speech.offsets.tolist()]
+    times = np.concatenate([speech.times for speech in filled])
+    labels = np.concatenate([np.column_stack([speech.labels, speech.nuclear]) for speech in filled])
+    pitch = [np.zeros((len(s.speakers), 0), np.int16) if s.pitch is None else s.pitch for s in filled]
+    samples = bounds_of(np.concatenate([np.full(len(rows), rows.shape[1]) for rows in pitch]))
+    fields = [
+        strings(texts),
+        numbers(np.concatenate([speech.offsets[:, 0] for speech in filled]).astype(np.int32)),
+        *(numbers(side, ~np.isnan(side)) for side in times.T),
+        strings([name for speech in filled for name in speech.speakers]),
+        *(booleans(column == YES, column != UNKNOWN) for column in labels.T),
+        lists(numbers(np.concatenate([rows.ravel() for rows in pitch])), samples),
+    ]
+    return lists(structs(WORD, *fields), bounds_of([len(speech.speakers) for speech in found]))
+
+
+def make_rows(records: pa.RecordBatch, items: Sequence[Item], found: dict[str, pa.Array]) -> pa.RecordBatch:
+    """Return a row per record, with what a stage `found` after its text, and the user's own fields at the end."""
+    spoken = [item.speech for item in items]
+    columns = {"id": records["id"], "language": strings([item.language for item in items])}
+    columns["text"] = strings([item.text for item in items]) if any(spoken) else records["text"]
+    columns |= found | {"words": _words(spoken) if any(spoken) else lists(pa.nulls(0, WORD), np.zeros(len(items) + 1))}
+    columns["error"] = strings([item.error for item in items])
+    columns |= passed_through(records, columns)
+    return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
+
+
+class SpeechStage:
+    """Gives records timed words and, with `prosody`, their accents and boundaries. It takes any language."""
+
+    def __init__(self, options: SpeechOptions, prosody: bool) -> None:
+        self.listener, self.prosody = Listener(options), prosody
+        self.needs_gpu = (options.device or "").startswith("cuda")
+
+    def start(self, cores: int | None) -> None:
+        """Get ready to run on so many cores."""
+        self.listener.start(cores)
+
+    def settings(self) -> dict[str, Any]:
+        """Return all that decides the results, as JSON values."""
+        return self.listener.settings() | {"stage": "prosody" if self.prosody else "transcribe"}
+
+    def __call__(self, records: pa.RecordBatch) -> pa.RecordBatch:
+        """Return one row per record."""
+        items = self.listener.read(records)
+        for item in items:
+            if not (speech := item.speech) or not speech.are_words:
+                item.reject("No words with times. Give audio alone, or with a transcript that has each word's times.")
+            elif self.prosody and (speech.labels == UNKNOWN).any() and not (speech.audio and speech.timed.any()):
+                lacks = "times" if speech.audio else "audio"
+                item.reject(f"No {lacks} for the words. Give each a start and an end, and the record its audio.")
+        if self.prosody:
+            self.listener.detect(items)
+        return make_rows(records, items, {})
