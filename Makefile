@@ -11,7 +11,7 @@ demo: $(VENV)/.plain
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest
 
-# Installs Ray and our wheel into fresh environments, so it needs the package index and a few minutes.
+# Installs the package, and Ray, into fresh environments, so it needs the package index and a few minutes.
 test-job: $(VENV)/.dev
 	$(BIN)/python -m pytest -m job
 

@@ -40,9 +40,8 @@ def print_table(test: str, auto: Path, work: Path, overrides: list[str]) -> None
         return ChainRun(documents, open_coreference(folder)).counts(folder.config.thresholds[0])
 
     baseline = counts("baseline", "gold", "coreference.features=[]")
-    print(
-        f"| Baseline {chain_report([baseline])['conll']['f1']:.2f} | {' | '.join(SETTINGS)} |\n| --- | --- | --- | --- |"
-    )
+    score = chain_report([baseline])["conll"]["f1"]
+    print(f"| Baseline {score:.2f} | {' | '.join(SETTINGS)} |\n| --- | --- | --- | --- |")
     for feature in ("accent", "nuclear"):
         for mentions in ("short", "all"):
             changes = f"coreference.features={feature}", f"coreference.mentions={mentions}"

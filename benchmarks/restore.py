@@ -6,7 +6,6 @@ reader, and not supplied by a topic of their own sentence.
 """
 
 import argparse
-from bisect import bisect_right
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from zarengine.restore.grammar import INFLECTS, STARTS, Grammar, read_grammar
 from zarengine.restore.options import RestoreOptions
 from zarengine.restore.writing import choose, is_supplied, is_verbal
 from zarengine.schema.gold import GoldDocument
-from zarengine.schema.relations import referent_target
 
 THRESHOLDS = np.arange(30, 95, 5) / 100
 
@@ -54,15 +52,10 @@ def curve(gold: str, model: str) -> list[tuple[float, float, float, int]]:
     analysed = read_grammar([row | {"predicates": True} for row in rows])
     written, total = [], 0
     for document, row, grammar in zip(documents, rows, analysed, strict=True):
-        starts, needed = [phrase.start for phrase in document.phrases], wanted(document, grammar)
+        needed = wanted(document, grammar)
         total += len(needed)
         for predicate, argument, case, _ in choose(row, grammar, RestoreOptions(threshold=0)):
-            index = bisect_right(starts, predicate["end"] - 1) - 1
-            target = (
-                referent_target(argument["referent"])
-                if argument["referent"]
-                else bisect_right(starts, argument["end"] - 1) - 1
-            )
+            index, target = document.phrase_of(predicate), document.phrase_of(argument)
             right = target in document.phrases[index].answers.get(case, ([], []))[1]
             written.append((argument["score"], right, right and (index, case) in needed))
             needed -= {(index, case)} if right else set()

@@ -57,6 +57,8 @@ def mention_pairs(
                 speakers = 0 if min(speaker[head], speaker[other]) < 0 else 1 + (speaker[head] != speaker[other])
                 if speakers == 0 and deictic[head] and deictic[other] and turn[head] != turn[other]:
                     continue
+                if deictic[head] == 1 and deictic[other] == 1 and speaker[head] != speaker[other]:
+                    continue
                 place = alike = 0
                 if mentions[row, 1] > mentions[column, 2] or mentions[column, 1] > mentions[row, 2]:
                     gap = min(max(number[row] - number[column], number[column] - number[row]), far.shape[0] - 1)

@@ -201,8 +201,8 @@ def make_record(sentences: list[Sentence], random: np.random.Generator) -> tuple
     for sentence in sentences:
         accent, boundary = choose_labels(sentence.words, random)
         pieces += perform(sentence, accent, boundary, floor, size, random)
-        paused = random.random(len(accent)) < np.where(boundary, 0.65, 0.012)
-        gaps += (paused * np.exp(random.uniform(np.log(0.04), np.log(0.8), len(accent)))).tolist()
+        paused = random.random(len(accent)) < np.where(boundary, 0.85, 0.002)
+        gaps += (paused * np.exp(random.uniform(np.log(0.02), np.log(0.8), len(accent)))).tolist()
         labels = zip(sentence.words, accent.tolist(), boundary.tolist(), strict=True)
         words += [{"text": word.text, "accent": a, "boundary": b} for word, a, b in labels]
     samples, times = join(pieces, gaps)

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from zarengine.api.document import Document
+    from zarengine.api.page import to_html
     from zarengine.api.pretraining import augment_corpus, mine_corpus
     from zarengine.api.resolver import Resolver, load
-    from zarengine.api.results import flatten, to_html
+    from zarengine.api.results import flatten
     from zarengine.mine.corpus import MinedCorpus
     from zarengine.schema.errors import ZarError
 
@@ -29,7 +30,7 @@ _HOMES = {
     "ZarError": "schema.errors",
     "augment_corpus": "api.pretraining",
     "flatten": "api.results",
-    "to_html": "api.results",
+    "to_html": "api.page",
     "load": "api.resolver",
     "mine_corpus": "api.pretraining",
 }

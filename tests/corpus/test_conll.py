@@ -3,7 +3,7 @@ import pytest
 from zarengine.corpus.chains import read_chains
 from zarengine.corpus.conll import ProsodyColumns
 from zarengine.schema.errors import ZarError
-from zarengine.schema.speech import NO, YES
+from zarengine.schema.speech import NO, UNKNOWN, YES
 
 CONLLU = """# newdoc id = d
 # speaker = A
@@ -37,7 +37,11 @@ def tabbed(text):
 def test_both_formats_give_one_document(tmp_path, name, content, column):
     (tmp_path / name).write_text(content)
     (document,) = read_chains([str(tmp_path)], ProsodyColumns(column))
-    assert document.record()["turns"] == [{"speaker": "A", "text": "Ann's dog."}, {"speaker": None, "text": "It"}]
+    assert [word["accent"] for word in document.record()["words"]] == [True, False, False, False, False]
+    assert document.with_tokens(accent=UNKNOWN).record()["turns"] == [
+        {"speaker": "A", "text": "Ann's dog."},
+        {"speaker": None, "text": "It"},
+    ]
     assert document.chains(document.speech()) == [{(0, 9), (11, 13)}, {(0, 5)}]
     assert [token.accent for token in document.tokens] == [YES, NO, NO, NO, NO]
     assert (bare := document.stripped()).speech().text == "ann's dog\nit"

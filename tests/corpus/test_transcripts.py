@@ -4,6 +4,9 @@ import shutil
 import pyarrow.parquet as pq
 import pytest
 
+from zarengine.corpus.reader import ReadOptions
+from zarengine.runtime.inputs import find_inputs
+
 WORDS = [("Ann", 0.1, 0.4), ("left.", 0.4, 0.9), ("She", 1.5, 1.7), ("ran.", 1.7, 2.0)]
 WHISPER = {
     "text": " Ann left. She ran.",
@@ -111,3 +114,57 @@ def test_audio_and_transcripts_pair_up_by_stem(run, recordings, tmp_path):
     assert pq.read_table(tmp_path / "out")["words"].to_pylist() == [row["words"]]
     shutil.copy(recordings / "given.ogg", tmp_path / "both/c.ogg")
     assert "has changed" in run("prosody", tmp_path / "both", "-o", tmp_path / "out").err
+
+
+def speakers_and_texts(run, path, content):
+    path.write_text(content, "utf-8")
+    (row,) = run("resolve", path).rows
+    return [(sentence["speaker"], row["text"][sentence["start"] : sentence["end"]]) for sentence in row["sentences"]]
+
+
+def cues(*texts):
+    return "WEBVTT\n\n" + "".join(
+        f"{at}\n00:{at:02}.000 --> 00:{at:02}.900\n{text}\n\n" for at, text in enumerate(texts)
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("zoom.vtt", cues("Lee, Ann: Hi.", "Bob (he/him): Yes."), [("Lee, Ann", "Hi."), ("Bob (he/him)", "Yes.")]),
+        ("two.vtt", cues("\n<v A>Hi.</v> <v B>Yes.</v>"), [("A", "Hi."), ("B", "Yes.")]),
+        ("ruby.vtt", cues("<ruby>犯人<rt>はんにん</rt></ruby>だ。"), [(None, "犯人だ。")]),
+        (
+            "rolling.srt",
+            cues("One.", "One.\nTwo.", "Two.", "Two.\nSix.", "Six."),
+            [(None, t) for t in ("One.", "Two.", "Six.")],
+        ),
+        ("quick.ctm", "x A 0 1 who\nx B 1.1 0.2 Tom\nx A 1.4 1 him", [("A", "who"), ("B", "Tom"), ("A", "him")]),
+        (
+            "names.TextGrid",
+            textgrid(Kanako=[("Oh no.", 6e-05, 1)], Taro=[("Yes.", 1, 2)]),
+            [("Kanako", "Oh no."), ("Taro", "Yes.")],
+        ),
+        (
+            "elan.TextGrid",
+            textgrid(**{"utt@A": [("Oh no", 0, 2)], "words@A": [("Oh", 0, 1), ("no", 1, 2)]}),
+            [("A", "Oh no")],
+        ),
+        ("api.json", '{"text": "Hi, Ann.", "words": [{"word": "Hi"}, {"word": "Ann"}]}', [(None, "Hi, Ann.")]),
+        ("de.conllu", "1-2\tzum" + "\t_" * 8 + "\n1\tzu" + "\t_" * 8 + "\n2\tdem" + "\t_" * 8, [(None, "zu dem")]),
+        ("empty.ctm", "", []),
+    ],
+)
+def test_what_real_tools_write(run, tmp_path, name, content, expected):
+    assert speakers_and_texts(run, tmp_path / name, content) == expected
+
+
+def test_each_recording_is_read_once_and_never_with_anothers_audio(tmp_path):
+    files = {"a/1.json": TIMED["whisper.json"], "b/1.json": TIMED["whisper.json"], "c/2.jsonl": '{"audio": "2.ogg"}'}
+    for name in [*files, "a/1.ogg", "a/1.mp3", "a/1.txt", "a/1.tsv", "b/1.vtt", "c/2.ogg", "c/3.ogg", "c/3.txt"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(files.get(name, ""))
+    found, _ = find_inputs([str(tmp_path)], "elsewhere", ReadOptions())
+    assert [
+        (file.name.removeprefix(f"{tmp_path}/"), [audio[-7:] for audio in file.audio.values()]) for file in found
+    ] == [*(("a/1.json", ["a/1.mp3"]), ("b/1.json", []), ("c/2.jsonl", []), ("c/3.ogg", []), ("c/3.txt", []))]

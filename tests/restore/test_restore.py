@@ -24,11 +24,15 @@ CASES = [
         "兄が来た。姉が（兄が）昨日買った本を読んだ。",
         {"買った": "ga=兄 o=本:overt", "読んだ": "ga=姉:overt o=本:overt"},
     ),
-    ("「（私が）明日行く」と（あなたが）言った。", {"行く": "ga=author", "言った": "ga=reader"}),
+    ("（あなたが）「（私が）明日行く」と言った。", {"行く": "ga=author", "言った": "ga=reader"}),
     ("（私が）環境について調べた。", {"調べた": "ga=author"}),
     ("姉と兄が来た。（姉と兄が）座った。", {"座った": "ga=兄 ga=姉"}),
     ("財布がない。（財布が）盗まれた。", {"盗まれた": "ga=財布 ni=someone"}),
     ("庭がある。😀（庭が）とても静かだ。", {"静かだ": "ga=庭"}),
+    ("姉が来た。（姉が）3,000円を払った。", {"払った": "ga=姉 o=円:overt"}),
+    ("姉が来た。（姉が）りんご、みかんおよび桃を買った。", {"買った": "ga=姉 o=桃:overt"}),
+    ("1. （あなたが）資料を読む。", {"読む": "ga=reader o=資料:overt"}),
+    ("新しくて大きい家を見た。", {"新しくて": "ga=家:intra"}),
     ("姉は駅に着いて、切符を買った。", {"買った": "ga=姉:intra"}),
     ("図書館がある。開館は九時だ。学生です。", {"開館": "ga=図書館", "学生です": "ga=author"}),
 ]
@@ -69,7 +73,10 @@ def test_options(run, jsonl, options, expected):
 def test_raw_text_results_and_python_agree_and_the_original_can_be_recovered(
     run, jsonl, resolver, stories, awkward, tmp_path
 ):
-    records = [{"id": str(n), "text": text, "restored": n} for n, text in enumerate([*stories, *awkward.values()])]
+    records = [
+        {"id": str(n), "text": text, "restored": n, "error": "typo"}
+        for n, text in enumerate([*stories, *awkward.values()])
+    ]
     source = jsonl([*records, {"id": "bad"}, {"id": "talk", "turns": [{"speaker": "A", "text": "本を買いました。"}]}])
     rows = run("restore", source, "--language", "ja").rows
     assert sum(len(row["insertions"]) for row in rows) >= 5

@@ -116,7 +116,7 @@ class Document(Mapping[str, Any]):
     """
 
     def __init__(self, row: dict[str, Any], base_cases: bool = False) -> None:
-        self._row, self._base_cases = row, base_cases
+        self._row, self.base_cases = row, base_cases
         self.id: str = row["id"]
         self.language: str | None = row["language"]
         self.text: str | None = row["text"]
@@ -153,17 +153,21 @@ class Document(Mapping[str, Any]):
         return [Word(**word) for word in self._row["words"]]
 
     def restore(self, **options: Any) -> Restored:
-        """Return the text with its omitted arguments written in. Keywords are the options of `zarengine restore`."""
+        """Return the text with its omitted arguments written in. Keywords are the options of `zarengine restore`.
+
+        It can write only what was found, so a threshold below the resolver's own adds nothing.
+        """
         from zarengine.restore.options import RestoreOptions
         from zarengine.restore.writing import restore_rows
 
-        ((text, insertions),) = restore_rows([self._row], RestoreOptions(**{"base_cases": self._base_cases} | options))
+        options.setdefault("base_cases", self.base_cases)
+        ((text, insertions),) = restore_rows([self._row], RestoreOptions(**options))
         restored = Restored(text or "")
         restored.insertions = [Insertion(**insertion) for insertion in insertions]
         return restored
 
     def _repr_html_(self) -> str:
-        from zarengine.text.corrected import located
+        from zarengine.schema.checking import located
         from zarengine.view.page import make_frame
 
         return make_frame([self._row | located(self._row)])

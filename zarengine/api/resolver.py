@@ -100,7 +100,7 @@ class Resolver:
         ours, theirs = [], []
         for record in records:
             names = self._fields.find(map(str, record.fields))
-            read = [*names, "turns", "words", "audio"]
+            read = [*filter(None, names), "turns", "words", "audio"]
             ours.append(record._replace(fields={name: record.fields[name] for name in read if name in record.fields}))
             taken = [*names, *(["words"] if keeps_words(record.fields, names[2]) else [])]
             others = {str(name): value for name, value in record.fields.items() if name not in taken}

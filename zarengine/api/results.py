@@ -1,25 +1,20 @@
-"""What can be made of results, whether they are documents, a table or saved files: flat tables and the page."""
+"""Results as flat tables, whether they are documents, a table or saved files."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from zarengine.corpus.batching import batched
-from zarengine.corpus.chains import is_conll, read_chains
 from zarengine.corpus.results import read_results
-from zarengine.evaluate.corpora import read_labelled
-from zarengine.evaluate.marking import mark_arguments, mark_mentions
+from zarengine.schema.checking import located
 from zarengine.schema.errors import ZarError
 from zarengine.schema.results import RESULTS
-from zarengine.text.corrected import located
-from zarengine.view.page import make_page
 
-Results = pa.Table | str | os.PathLike[str] | Iterable[Mapping[str, Any]] | Mapping[str, Any]
+Results: TypeAlias = pa.Table | str | os.PathLike[str] | Iterable[Mapping[str, Any]] | Mapping[str, Any]
 _PATHS = {
     "arguments": ("predicates", "arguments"),
     "bridges": ("bridges",),
@@ -27,7 +22,6 @@ _PATHS = {
     "sentences": ("sentences",),
     "words": ("words",),
 }
-_MOST_CHARACTERS = 5_000_000  # on one page, which then has about 100 MB
 
 
 def checked_rows(results: Results) -> Iterator[dict[str, Any]]:
@@ -39,8 +33,8 @@ def checked_rows(results: Results) -> Iterator[dict[str, Any]]:
     for number, row in enumerate([results] if isinstance(results, Mapping) else results, 1):
         try:
             found = {name: row.get(name) for name in RESULTS.names} | located(row)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise ZarError(f"Row {number} is not a result ({error!r:.200}). Correct it.") from error
+        except ValueError as error:
+            raise ZarError(f"Row {number} is not a result ({error}). Correct it.") from error
         yield found | {"id": str(number if found["id"] is None else found["id"])}
 
 
@@ -82,28 +76,3 @@ def flat_batches(results: Results, kind: str) -> Iterator[pa.RecordBatch]:
 def flatten(results: Results, kind: str = "arguments") -> pa.Table:
     """Return a row per argument, or per one of the bridges, mentions, sentences or words, with its document's id."""
     return pa.Table.from_batches(list(flat_batches(results, kind)))
-
-
-def to_html(results: Results, gold: Sequence[str] | str = (), limit: int | None = None) -> str:
-    """Return the viewer's page for the first `limit` documents. A `gold` corpus marks misses and false alarms."""
-    rows, size = [], 0
-    for row in islice(checked_rows(results), limit):
-        if (size := size + len(row["text"] or "")) > _MOST_CHARACTERS:
-            raise ZarError(f"A page holds {_MOST_CHARACTERS:,} characters, here {len(rows):,} documents. Give --limit.")
-        rows.append(row)
-    if gold := [os.fspath(gold)] if isinstance(gold, str | os.PathLike) else gold:
-        _mark(rows, gold)
-    return make_page(rows)
-
-
-def _mark(rows: list[dict[str, Any]], gold: Sequence[str]) -> None:
-    """Rows are matched by their text, so ids need not agree."""
-    known: dict[str, Any]
-    if chains := is_conll(gold[0]):
-        known = {(speech := document.speech()).text.rstrip(): document.chains(speech) for document in read_chains(gold)}
-    else:
-        known = {document.text.rstrip(): document for document in read_labelled(gold)}
-    if not (matched := [row for row in rows if (row["text"] or "").rstrip() in known]):
-        raise ZarError(f"No result has the text of a document in {gold[0]}. Resolve that corpus first.")
-    for row in matched:
-        (mark_mentions if chains else mark_arguments)(row, known[row["text"].rstrip()])

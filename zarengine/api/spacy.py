@@ -1,5 +1,6 @@
 """A spaCy component: `nlp.add_pipe("zarengine")`. spaCy finds it through an entry point."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import tee
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ from spacy.tokens import Doc, Span
 if TYPE_CHECKING:
     from zarengine.api.document import Document
 
-_ROW = "zarengine"
+_ROW, _BASE_CASES = "zarengine", "zarengine_base_cases"
 
 
 def _span(doc: Doc, found: Mapping[str, Any], label: str = "") -> Span | None:
@@ -23,13 +24,14 @@ def _span(doc: Doc, found: Mapping[str, Any], label: str = "") -> Span | None:
 def _document(doc: Doc) -> "Document | None":
     from zarengine.api.document import Document
 
-    return Document(doc.user_data[_ROW]) if _ROW in doc.user_data else None
+    return Document(doc.user_data[_ROW], doc.user_data[_BASE_CASES]) if _ROW in doc.user_data else None
 
 
 def _arguments(span: Span) -> list[dict[str, Any]]:
     """Return the arguments of the predicates that end in a span, each with its own `span`."""
     predicates = span.doc.user_data.get(_ROW, {}).get("predicates", ())
-    own = (a for p in predicates if span.start_char < p["end"] <= span.end_char for a in p["arguments"])
+    low, high = (bisect_right(predicates, edge, key=lambda p: p["end"]) for edge in (span.start_char, span.end_char))
+    own = (argument for predicate in predicates[low:high] for argument in predicate["arguments"])
     return [argument | {"span": _span(span.doc, argument)} for argument in own]
 
 
@@ -53,6 +55,7 @@ class Component:
     @staticmethod
     def _annotate(doc: Doc, document: "Document") -> Doc:
         row = doc.user_data[_ROW] = document.to_dict()
+        doc.user_data[_BASE_CASES] = document.base_cases
         groups = {"predicates": row["predicates"]}
         groups |= {f"coref_clusters_{n}": cluster["mentions"] for n, cluster in enumerate(row["clusters"], 1)}
         for name, members in groups.items():

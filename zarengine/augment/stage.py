@@ -16,7 +16,7 @@ import pyarrow as pa
 from zarengine.augment.masking import select_pos
 from zarengine.kernels.masking import choose_tokens
 from zarengine.models.tokenizer import load_splitter
-from zarengine.runtime.stage import COUNTS, SETTINGS
+from zarengine.runtime.stage import COUNTS, SETTINGS, is_gpu
 from zarengine.schema.arrays import lists, numbers, strings
 from zarengine.schema.errors import ZarError, require_extra
 from zarengine.schema.gold import LABELS, GoldDocument
@@ -53,7 +53,7 @@ class AugmentStage:
             raise ZarError("Give a rate from 0 to 1, at least one copy, and no negative temperature or seed.")
         self.options, self.allowed, self.splitter = options, select_pos(options.pos), load_splitter(options.encoder)
         self.featuriser = Featuriser(self.splitter, np.empty(0, np.uint64), _WINDOW, _CONTEXT)
-        self.needs_gpu = options.method == "contextual" and (options.device or "").startswith("cuda")
+        self.needs_gpu = options.method == "contextual" and is_gpu(options.device)
 
     def start(self, cores: int) -> None:
         """Load the masked LM, if there is to be one."""

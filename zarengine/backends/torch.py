@@ -11,7 +11,7 @@ from zarengine.backends.base import Backend, FusedBackend
 from zarengine.backends.published import PublishedBackend
 from zarengine.kernels.scorer import Choices
 from zarengine.models.coreference import CoreferenceModel
-from zarengine.models.encoder import build_encoder, on_device
+from zarengine.models.encoder import build_encoder, load_weights, on_device
 from zarengine.models.folder import ModelFolder
 from zarengine.models.fused import FusedModel
 from zarengine.models.published import PUBLISHED
@@ -29,7 +29,7 @@ def load_model(folder: ModelFolder, device: str = "cpu") -> Any:
         model = CoreferenceModel(encoder, config.head)
     else:
         model = PUBLISHED[config.architecture](encoder)
-    model.load_state_dict({name: torch.from_numpy(folder.floats(name)) for name in model.state_dict()})
+    load_weights(model, folder)
     return on_device(model, device).eval()
 
 

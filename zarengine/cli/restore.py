@@ -30,6 +30,7 @@ def restore(
     retry_errors: options.RetryErrors = False,
     workers: options.Workers = None,
     address: options.Address = None,
+    backend: options.Backend = None,
     device: options.Device = None,
     asr_model: options.AsrModel = None,
 ) -> None:
@@ -52,5 +53,5 @@ def restore(
     files, reading = given_files(
         inputs, text, output, ReadOptions(Fields(text_field, id_field), encoding, split, input_format)
     )
-    stage = RestoreStage(ResolveOptions(model, language, device=device, asr_model=asr_model), restoring)
+    stage = RestoreStage(ResolveOptions(model, language, None, backend, device, asr_model), restoring)
     run_job(Job(stage, files, reading, workers, address), output, format, max_errors, retry_errors)

@@ -37,7 +37,7 @@ def view(
     zarengine view results.jsonl -o page.html
     zarengine view results.jsonl --gold kwdlc.dev.knp.gz -o errors.html
     """
-    from zarengine.api.results import to_html
+    from zarengine.api.page import to_html
 
     if output is None and sys.stdout.isatty():
         raise ZarError("The page needs a place. Give one with -o page.html.")

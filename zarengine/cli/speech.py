@@ -45,6 +45,7 @@ def prosody(
     detector: Annotated[
         str | None, Option("--detector", "--model", help="A detector that `zarengine train prosody` wrote.")
     ] = None,
+    relabel: Annotated[bool, Option("--relabel", help="Predict even the labels that the words have.")] = False,
     asr_model: options.AsrModel = None,
     language: options.Language = None,
     id_field: options.IdField = None,
@@ -70,5 +71,5 @@ def prosody(
 
     reading = ReadOptions(Fields(id=id_field), encoding, format=input_format)
     files = input_files(inputs, output, reading)
-    stage = SpeechStage(SpeechOptions(language, asr_model, detector, device), prosody=True)
+    stage = SpeechStage(SpeechOptions(language, asr_model, detector, device), prosody=True, relabel=relabel)
     run_job(Job(stage, files, reading, workers, address), output, format, max_errors, retry_errors)

@@ -34,26 +34,37 @@ class _Builder:
         self.tokens, self.mentions = list[Token](), list[Mention]()  # in the order in which they open
         self.opened: dict[str, list[int]] = defaultdict(list)
         self.sentence, self.first, self.speaker = 0, 0, None
-        self.fused: tuple[int, bool] = (0, True)
-        """The last word of a multiword token, and whether a space follows that."""
+        self.fused: tuple[int, bool, str] = (0, True, "")
+        """The last word of a multiword token, whether a space follows that, and how it is written."""
         self.labels: list[list[str | None]] = []
 
     def end_sentence(self) -> None:
         if len(self.tokens) > self.first:
             if any((token.head or 0) >= len(self.tokens) for token in self.tokens[self.first :]):
                 raise ValueError("a head lies outside its sentence")
-            self.sentence, self.first, self.speaker, self.fused = self.sentence + 1, len(self.tokens), None, (0, True)
+            self.sentence, self.first, self.speaker, self.fused = (
+                self.sentence + 1,
+                len(self.tokens),
+                None,
+                (0, True, ""),
+            )
 
     def add_conllu(self, cells: list[str]) -> None:
-        number, form, _, upos, xpos, _, head, relation, _, last = cells
-        misc = {key: value for key, _, value in (item.partition("=") for item in last.split("|"))}
+        number, form, _, upos, xpos, _, head, relation, _, notes = cells
+        misc = {key: value for key, _, value in (item.partition("=") for item in notes.split("|"))}
         spaced, start = misc.get("SpaceAfter") != "No", len(self.tokens)
         if "-" in number:
-            self.fused = int(number.partition("-")[2]), spaced
+            self.fused = int(number.partition("-")[2]), spaced, form
             return
         if "." not in number:
             if int(number) <= self.fused[0]:
-                spaced = int(number) == self.fused[0] and self.fused[1]
+                # The parts of "zum" are "zu" and "dem", which do not spell it, and so stay apart.
+                last, after, written = self.fused
+                is_spelt = written.startswith(form) and int(number) < last
+                spaced = after if int(number) == last else not is_spelt
+                self.fused = last, after, written[len(form) :] if is_spelt else ""
+                if int(number) == last and written != form:
+                    self.tokens[-1] = self.tokens[-1]._replace(spaced=True)
             parent = None if head == "_" else self.first + (int(head) or int(number)) - 1
             times = [float(misc[key]) / 1000 if key in misc else None for key in ("AlignBegin", "AlignEnd")]
             syntax = (upos if xpos == "_" else xpos, parent, relation.partition(":")[0])
@@ -61,9 +72,10 @@ class _Builder:
         self._brackets(misc.get("Entity", ""), start)
 
     def add_conll2012(self, cells: list[str]) -> None:
-        if len(cells) < 5:
-            raise ValueError(f"it has {len(cells)} columns")
-        form, start = _ESCAPED.get(cells[3], cells[3]), len(self.tokens)
+        if len(cells) < 2:
+            raise ValueError("it has only one column")
+        form = cells[3 if len(cells) > 4 else -2]
+        form, start = _ESCAPED.get(form, form), len(self.tokens)
         if start > self.first and _CLITIC.fullmatch(form):
             self.tokens[-1] = self.tokens[-1]._replace(spaced=False)
         speaker = cells[9] if len(cells) > 10 and cells[9] not in ("-", "_") else None

@@ -18,9 +18,9 @@ def _line(value: object) -> str:
 def conllu_lines(row: Row, entities: Iterator[int]) -> Iterator[str]:
     """Yield a document's lines. Tokens break at spaces, punctuation, and the edges of words and mentions."""
     text = row["text"] or ""
+    if row["error"] or not text.strip():
+        return  # the format has no document without a sentence
     yield from (f"# newdoc id = {_line(row['id'])}", "# global.Entity = eid-etype-head-other")
-    if row["error"]:
-        yield f"# error = {_line(row['error'])}"
     names = [f"e{next(entities)}" for _ in row["clusters"]]
     mentions = [
         (m["start"], m["end"], name) for name, c in zip(names, row["clusters"], strict=True) for m in c["mentions"]

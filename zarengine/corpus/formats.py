@@ -85,7 +85,7 @@ def parse_transcript(lines: Iterable[Line], encoding: str, kind: str) -> Iterato
     """Yield the records of a TextGrid, CTM or subtitle file."""
     ((_, fields, problem, size),) = parse_text(lines, encoding, "text", None)
     try:
-        records = [{}] if problem else list(PARSERS[kind](fields["text"]))
+        records = [{}] if problem else list(PARSERS[kind](fields["text"])) or [{"words": []}]
     except ValueError as error:
         records, problem = [{}], f"Malformed transcript ({error}). Correct it, or name its format with --input-format."
     return ((number, record, problem, size // len(records)) for number, record in enumerate(records, 1))
@@ -101,7 +101,7 @@ def parse_whisper(parsed: Iterable[Parsed]) -> Iterator[Parsed]:
 
 
 def parse_chains(lines: Iterable[Line], encoding: str, name: str) -> Iterator[Parsed]:
-    """Yield the documents of a coreference corpus, without their labels."""
+    """Yield the documents of a coreference corpus, without their chains."""
     for number, document in parse_conll(lines, name, ProsodyColumns()):
         if isinstance(document, str):
             yield number, {}, document, 0

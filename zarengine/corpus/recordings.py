@@ -12,9 +12,12 @@ from zarengine.corpus.files import InputFile, describe
 
 AUDIO_ENDINGS = (".wav", ".flac", ".mp3", ".ogg", ".opus")
 _TRANSCRIPTS = (".textgrid", ".json", ".ctm", ".conllu", ".vtt", ".srt")
-"""Of several with one stem, as Whisper writes them, the first here is read."""
+"""Of several with one stem in a folder, as Whisper writes them, the first here is read."""
+_LESSER = (".vtt", ".srt", ".txt", ".tsv")
+"""These give way to a better transcript, even where there is no audio."""
 _NAMES = {".ctm": re.compile(r"^(?!;;)(\S+)", re.MULTILINE), ".conllu": re.compile(r"# newdoc id = (.*\S)")}
-_LARGEST = 1 << 28  # bytes of a transcript that is searched
+_LISTED = re.compile(r'"audio"\s*:\s*"(?:[^"]*/)?([^"/]+)"')
+_LARGEST = 1 << 28  # bytes of a file that is searched
 Place = tuple[str, str]
 
 
@@ -47,45 +50,60 @@ def _neighbours(files: Sequence[InputFile]) -> list[InputFile]:
     return found
 
 
-def pair_recordings(files: Sequence[InputFile], named: Sequence[str]) -> list[InputFile]:
-    """Return the files, with each transcript knowing its audio, and without the audio that has a transcript.
+def _by_place(files: Sequence[InputFile], endings: Sequence[str]) -> dict[Place, list[InputFile]]:
+    """Return the files that have one of the endings, in their order."""
+    places = defaultdict(list)
+    for file in sorted((file for file in files if file.suffix in endings), key=lambda file: endings.index(file.suffix)):
+        places[_place(file)].append(file)
+    return dict(places)
 
-    A file that was `named` finds its partner beside it even if that was not. Among the inputs they may be in different
-    folders, as long as the stem is unique.
+
+def _best_transcript(files: Sequence[InputFile]) -> InputFile | None:
+    return next((f for f in files if f.suffix != ".json" or re.search('"(segments|words)"', _text(f))), None)
+
+
+def pair_recordings(files: Sequence[InputFile], locations: Sequence[str]) -> list[InputFile]:
+    """Return one file for each recording: its best transcript, which then knows its audio, or else the audio.
+
+    A file that is named, and not found in a folder, finds its partner beside it even if that is no input. Among the
+    inputs the two may be in different folders, if no other file has their stem. Audio that a JSON Lines input names is
+    left to that record.
     """
-    relevant = [file for file in files if file.store and file.suffix in AUDIO_ENDINGS + _TRANSCRIPTS]
-    beside = _neighbours(
-        [file for file in relevant if not any(file.name.startswith(f"{n.rstrip('/')}/") for n in named)]
+    stored, folders = [file for file in files if file.store], tuple(f"{name.rstrip('/')}/" for name in locations)
+    named = [f for f in stored if f.suffix in AUDIO_ENDINGS + _TRANSCRIPTS and not f.name.startswith(folders)]
+    own_audio, beside = _by_place(stored, AUDIO_ENDINGS), _neighbours(named)
+    audio, written = _by_place(beside, AUDIO_ENDINGS) | own_audio, _by_place(stored, _TRANSCRIPTS)
+    written = {place: found for place, found in _by_place(beside, _TRANSCRIPTS).items() if place in own_audio} | written
+    stems, lesser = (
+        defaultdict[str, list[Place]](list),
+        _by_place([f for f in stored if f.name.startswith(folders)], _LESSER),
     )
-    audio, by_stem = dict[Place, InputFile](), defaultdict[str, list[InputFile]](list)
-    for file in beside + relevant:
-        if file.suffix in AUDIO_ENDINGS:
-            audio[_place(file)] = file
-    if not audio:
-        return list(files)
-    for file in relevant:
-        by_stem[_place(file)[1]] += [file] * (file.suffix in AUDIO_ENDINGS)
-    given, heard, paired = {file.url for file in relevant}, dict[str, InputFile](), dict[str, InputFile | None]()
-    wanted = {_place(file) for file in relevant if file.suffix in AUDIO_ENDINGS}
-    candidates = [file for file in relevant + [f for f in beside if _place(f) in wanted] if file.suffix in _TRANSCRIPTS]
-    for file in sorted(candidates, key=lambda file: (file.url not in given, _TRANSCRIPTS.index(file.suffix))):
-        (folder, stem), found = _place(file), {}
-        for name in dict.fromkeys([stem, *(_NAMES[file.suffix].findall(_text(file)) if file.suffix in _NAMES else ())]):
-            if partner := audio.get((folder, name)) or (by_stem[name][0] if len(by_stem[name]) == 1 else None):
-                found["" if name == stem else name] = partner
-        if (
-            file.url in paired
-            or not found
-            or (file.suffix == ".json" and not re.search('"(segments|words)"', _text(file)))
-        ):
+    for place in own_audio.keys() | written.keys():
+        stems[place[1]].append(place)
+
+    chosen, heard = dict[str, InputFile | None](), dict[Place, InputFile]()
+    for (folder, stem), candidates in written.items():
+        if not (audio or (folder, stem) in lesser) or not (file := _best_transcript(candidates)):
             continue
-        if all(partner.url in heard and _place(heard[partner.url]) == (folder, stem) for partner in found.values()):
-            paired[file.url] = None  # another form of a transcript that is read
-            continue
-        version = " ".join([file.version, *(f"{partner.size}:{partner.version}" for partner in found.values())])
-        paired[file.url] = replace(file, version=version, audio={name: other.location for name, other in found.items()})
-        heard |= {partner.url: file for partner in found.values() if partner.url not in heard}
-    # Audio gives way to its transcript, which takes its place if it is no input itself.
-    chosen = [heard[file.url] if file.url in heard and heard[file.url].url not in given else file for file in files]
-    kept = (paired.get(file.url, file) for file in chosen if file.url not in heard)
+        partners = {}
+        for name in [stem, *(_NAMES[file.suffix].findall(_text(file)) if audio and file.suffix in _NAMES else ())]:
+            others = [place for place in stems.get(name, ()) if place != (folder, stem)]
+            place = others[0] if len(others) == 1 and others[0] not in written else (folder, name)
+            if (place := (folder, name) if (folder, name) in audio else place) in audio:
+                partners["" if name == stem else name] = audio[place][0]
+                heard.setdefault(place, file)
+        version = " ".join([file.version, *(f"{other.size}:{other.version}" for other in partners.values())])
+        chosen |= dict.fromkeys(other.url for other in lesser.get((folder, stem), ()))
+        chosen[file.url] = replace(
+            file, version=version, audio={name: other.location for name, other in partners.items()}
+        )
+
+    manifests = [file for file in stored if file.suffix == ".jsonl"] if own_audio.keys() - heard.keys() else []
+    listed = {name for file in manifests for name in _LISTED.findall(_text(file))}
+    kept = []
+    for file in files:
+        if file.suffix in AUDIO_ENDINGS and (_place(file) in heard or file.path.rpartition("/")[2] in listed):
+            kept += [chosen[heard[_place(file)].url]] if _place(file) in heard else []
+        else:
+            kept.append(chosen.get(file.url, file))
     return list({file.url: file for file in kept if file}.values())

@@ -1,33 +1,43 @@
 """Records from transcripts: Whisper and WhisperX JSON, Praat TextGrid, CTM, WebVTT and SRT."""
 
 import html
+import math
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 Unit = dict[str, Any]
-_SILENCE = re.compile(r"(?i)|sil|sp|spn|_|#|<(?:sil|eps|s|/s|p:?|noise)>|\[(?:silence|noise)\]")
-_WORD_TIER = re.compile(r"(?i)(?:^|[\W_])(?:words?|wrd|ort|ort-mau|単語)$")
+_SILENCE = re.compile(r"(?i)|!?sil|sp|spn|_|#|<[^<>]*>|\[[^\[\]]*\]")
+_WORD_TIER = re.compile(r"(?i)(?:^|[\W_])(?:words?|wrd|ort(?:-mau)?|単語)$|^(?:words?|wrd|単語)[@_ -]")
 _TONE_TIER = re.compile(r"(?i)tones?|tobi|todi")
-_OTHER_TIER = re.compile(r"(?i)phon|segment|syll|^mau$|^kan|break|comment|misc")
+_OTHER_TIER = re.compile(r"(?i)(?<![a-z])(?:phone(?:me)?|segment|syllable|mau|kan|break|comment|misc)s?(?![a-z])")
 _TIME = r"(?:(\d+):)?(\d\d?):(\d\d)[.,](\d{1,3})"
 _CUE = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}")
 _VOICE, _MARKUP = re.compile(r"<v(?:\.[^ >]*)? ([^<>]+)>"), re.compile(r"</?[A-Za-z0-9][^<>]*>|\{\\[^{}]*\}")
-_NAMED = re.compile(r"(?:\[([^\[\]]{1,40})\]|((?:[^\W\d][\w.'-]{0,20})(?: [\w.'-]{1,20}){0,2}))(?:: |：)\s*")
+_EXPONENT = re.compile(r"((?:xmin|xmax|number) = )([\d.]+e[-+]?\d+)")  # which praatio cannot read
+_RUBY = re.compile(r"<r[tp]>[^<]*(?:</r[tp]>)?")
+_NAMED = re.compile(r"(?:\[([^\[\]]{1,60})\]|([^:：。?!]{1,60}))(?:: |：)\s*")
 _RUN_GAP = 0.6  # seconds of silence after which another speaker's overlapping words may come in
 
 
-def in_turns(units: Iterable[Unit]) -> list[Unit]:
-    """Order several speakers' words by time, but keep together what one of them says without a pause."""
-    runs, last = list[list[Unit]](), dict[str | None, list[Unit]]()
-    for unit in units:
-        run = last.get(unit.get("speaker"))
-        if run is None or unit["start"] - run[-1]["end"] > _RUN_GAP:
+def in_turns(units: Sequence[Unit]) -> list[Unit]:
+    """Order several speakers' words by time, but keep together what one says while another talks over them."""
+    if len({unit.get("speaker") for unit in units}) < 2:
+        return list(units)
+    runs, last, latest = list[list[Unit]](), dict[str | None, list[Unit]](), dict[str | None, Unit]()
+    for unit in sorted(units, key=lambda unit: unit["start"]):
+        run = last.get(speaker := unit.get("speaker"))
+        end = run[-1]["end"] if run else -math.inf
+        answered = any(
+            end <= other["start"] and other["end"] <= unit["start"] for name, other in latest.items() if name != speaker
+        )
+        if run is None or answered or unit["start"] - end > _RUN_GAP:
             runs.append(run := [])
-            last[unit.get("speaker")] = run
         run.append(unit)
-    return [unit for run in (sorted(runs, key=lambda run: run[0]["start"]) if len(last) > 1 else runs) for unit in run]
+        last[speaker], latest[speaker] = run, unit
+    return [unit for run in runs for unit in run]
 
 
 def whisper_words(pieces: list[Unit], language: str | None) -> list[Unit]:
@@ -59,13 +69,26 @@ def from_whisper(fields: dict[str, Any]) -> dict[str, Any]:
             for s in segments or ()
         ]
         return rest | {"turns": turns}
-    pieces = listed if has_words else [piece for segment in segments or () for piece in _pieces(segment)]
-    return rest | {"words": whisper_words(pieces, fields.get("language"))}  # type: ignore[arg-type]
+    if has_words:  # OpenAI's service lists bare words beside the text, which has the punctuation
+        words = whisper_words(fields["words"], fields.get("language"))
+        return rest | {"words": words} | ({"text": text} if _holds(text := fields.get("text"), words) else {})
+    lead = " " * any(
+        str(word.get("word"))[:1] == " " for segment in segments or () for word in segment.get("words") or ()
+    )
+    pieces = [piece for segment in segments or () for piece in _pieces(segment, lead)]
+    return rest | {"words": whisper_words(pieces, fields.get("language"))}
 
 
-def _pieces(segment: Unit) -> Iterator[Unit]:
+def _holds(text: Any, words: list[Unit]) -> bool:
+    at = 0 if isinstance(text, str) else -1
+    for word in words:
+        at = at if at < 0 or (at := text.find(word["text"], at)) < 0 else at + len(word["text"])
+    return at >= 0
+
+
+def _pieces(segment: Unit, lead: str) -> Iterator[Unit]:
     """WhisperX leaves a number without times or a speaker, and a segment that it could not align without words."""
-    for word in segment.get("words") or [{"word": piece} for piece in segment["text"].split()]:
+    for word in segment.get("words") or [{"word": lead + piece} for piece in segment["text"].split()]:
         yield word | {
             "word": word.get("word", word.get("text")),
             "speaker": word.get("speaker", segment.get("speaker")),
@@ -91,24 +114,29 @@ def parse_ctm(text: str) -> Iterator[dict[str, Any]]:
 
 def parse_subtitles(text: str) -> Iterator[dict[str, Any]]:
     """Yield the one record of a WebVTT or SRT file: a turn per cue, with the speaker that its tag or prefix names."""
-    cues, lines, previous = list[Unit](), [*text.splitlines(), ""], list[str]()
+    cues, lines, shown = list[Unit](), [*text.splitlines(), ""], list[list[str]]()
     starts = [at for at, line in enumerate(lines) if "-->" in line]
     if not starts and text.strip() and not text.lstrip().startswith("WEBVTT"):
         raise ValueError("it has no cue")
     for at, following in zip(starts, [*starts[1:], len(lines)], strict=False):
         if not (times := _CUE.match(lines[at])):
             raise ValueError(f"line {at + 1} has unreadable times")
-        body = lines[at + 1 : following]
-        body = body[: body.index("")] if "" in body else body[:-1] if body[-1:] and body[-1].strip().isdigit() else body
-        plain = [html.unescape(_MARKUP.sub("", line)).strip() for line in body]
-        # Rolling captions show each line again in the next cue.
-        repeated, previous = previous if "</c>" in text else [], [line for line in plain if line] or previous
         span, speaker = {"start": _seconds(*times.groups()[:4]), "end": _seconds(*times.groups()[4:])}, None
-        for marked, line in zip(body, plain, strict=True):
-            if voice := _VOICE.search(marked):
-                speaker = html.unescape(voice[1])
-            if line and line not in repeated:
-                cues.append(span | {"speaker": speaker, "text": line})
+        body = _payload(lines[at + 1 : following], following < len(lines))
+        marked = [part for line in body for part in re.split("(?=<v[ .])", _RUBY.sub("", line))]
+        shown.append([html.unescape(_MARKUP.sub("", line)).strip() for line in marked])
+        for source, line in zip(marked, shown[-1], strict=True):
+            speaker = html.unescape(voice[1]) if (voice := _VOICE.search(source)) else speaker
+            cues += [span | {"speaker": speaker, "text": line}] if line else []
+    # Rolling captions, and those that light up word by word, show most lines again in the next cue.
+    if 2 * sum(bool(set(filter(None, one)) & set(other)) for one, other in pairwise(shown)) > max(len(shown), 3):
+        kept = list[Unit]()
+        for cue in cues:
+            if kept and cue["text"] == kept[-1]["text"]:
+                kept[-1]["end"] = cue["end"]
+            else:
+                kept.append(cue)
+        cues = kept
     # A colon in one line of many is only a colon.
     named = [None if cue["speaker"] else _NAMED.match(cue["text"]) for cue in cues]
     if 2 * len({cue["start"] for cue, found in zip(cues, named, strict=True) if found}) > len(starts):
@@ -118,6 +146,14 @@ def parse_subtitles(text: str) -> Iterator[dict[str, Any]]:
             elif at and not cue["speaker"]:
                 cue["speaker"] = cues[at - 1]["speaker"]
     yield {"turns": cues}
+
+
+def _payload(lines: list[str], has_next: bool) -> list[str]:
+    """Return a cue's text, given the lines up to the next cue's times, the last of which may be that cue's name."""
+    if has_next and lines and (lines[-1].strip().isdigit() or (lines[1:] and not lines[-2].strip())):
+        lines = lines[:-1]
+    block = re.split("\n\n", "\n".join(lines).strip("\n"))[0]
+    return [] if re.match(r"(?:NOTE|STYLE)\b", block) else block.split("\n")
 
 
 def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str) -> float:
@@ -131,7 +167,8 @@ def parse_textgrid(text: str) -> Iterator[dict[str, Any]]:
     if "TextGrid" not in text[:200]:
         raise ValueError("it has no TextGrid header")
     try:
-        tiers = parseTextgridStr(text.replace("\r\n", "\n").rstrip() + "\n")["tiers"]
+        plain = _EXPONENT.sub(lambda found: f"{found[1]}{float(found[2]):.9f}", re.sub("\r\n?", "\n", text))
+        tiers = parseTextgridStr(plain.rstrip() + "\n")["tiers"]
     except Exception as error:  # praatio's errors have no common base
         raise ValueError("its tiers cannot be read") from error
     intervals = [tier for tier in tiers if tier["class"] == "IntervalTier" and not _TONE_TIER.fullmatch(tier["name"])]

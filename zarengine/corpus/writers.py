@@ -59,7 +59,7 @@ def write_batches(batches: Iterable[pa.RecordBatch], stream: IO[bytes], format: 
     if format == "conllu":
         entities = itertools.count(1)
         for batch in batches:
-            if "clusters" not in batch.schema.names:
+            if "clusters" not in batch.schema.names or "insertions" in batch.schema.names:
                 raise ZarError("Only results of `zarengine resolve` can be written as CoNLL-U. Give another ending.")
             stream.writelines(f"{line}\n".encode() for row in batch.to_pylist() for line in conllu_lines(row, entities))
         return None

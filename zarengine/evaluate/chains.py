@@ -26,6 +26,9 @@ class ChainRun:
         discourse, spans, best, chance = self.links
         analysis = discourse.analysis
         (members, bounds, _), _ = find_chains(discourse.keys, spans[:, 0], best, (chance >= threshold) & (chance > 0))
+        if singletons:
+            members = np.append(members, alone := np.setdiff1d(np.arange(len(best)), members))
+            bounds = np.append(bounds, bounds[-1] + 1 + np.arange(len(alone)))
         document = analysis.word_document[spans[members, 0]]
         start, end = (
             analysis.source_span(spans[members, 1], spans[members, 2]) - analysis.folded.source_bounds[document]

@@ -5,7 +5,7 @@ first. Any mention of the right entity is right. An answer's kind comes from the
 corpora it is that of the mention given, and in NAIST that of the entity's closest mention.
 """
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from zarengine.schema.gold import Answers, GoldDocument
-from zarengine.schema.relations import CASES, KINDS, REFERENT_NAMES, referent_target
+from zarengine.schema.relations import CASES, KINDS, referent_target
 
 Row = Mapping[str, Any]
 _NOTHING = Answers([], [])
@@ -115,13 +115,7 @@ def score_documents(documents: Collection[GoldDocument], rows: Iterable[Row], go
 
 
 def _first_answers(document: GoldDocument, row: Row) -> dict[tuple[int, str], int]:
-    starts = [phrase.start for phrase in document.phrases]
-
-    def locate(span: Row) -> int:
-        if span.get("referent") in REFERENT_NAMES:
-            return referent_target(span["referent"])
-        return max(0, bisect_right(starts, span["end"] - 1) - 1)
-
+    locate = document.phrase_of
     links = [(p, a["case"], a) for p in row.get("predicates") or [] for a in p["arguments"] if a["case"] in CASES]
     links += [(bridge["anaphor"], "bridging", bridge["antecedent"]) for bridge in row.get("bridges") or []]
     for cluster in row.get("clusters") or []:

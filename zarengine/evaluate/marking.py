@@ -1,6 +1,6 @@
 """Marks single answers in a row as right or wrong, and lists the gold ones that it misses, for the viewer."""
 
-from bisect import bisect_right
+from collections import Counter
 from typing import Any
 
 from zarengine.evaluate.cohesion import queries
@@ -13,11 +13,12 @@ Row = dict[str, Any]
 
 def mark_arguments(row: Row, document: GoldDocument) -> None:
     """Give each argument that the scorer counts a `right`, and the row its `missed` arguments."""
-    starts, phrases = [phrase.start for phrase in document.phrases], document.phrases
+    phrases = document.phrases
     first: dict[tuple[int, str], Row] = {}
     for predicate in row["predicates"]:
         for argument in predicate["arguments"]:
-            first.setdefault((bisect_right(starts, predicate["end"] - 1) - 1, argument["case"]), argument)
+            if (index := document.phrase_of(predicate)) != document.phrase_of(argument):
+                first.setdefault((index, argument["case"]), argument)
     row["missed"] = []
     for index, case, predicted, answers in queries(document, row):
         right = any(target in answers.accepted for target in predicted)
@@ -35,7 +36,8 @@ def mark_mentions(row: Row, key: Chains) -> None:
     found = set()
     for cluster in row["clusters"]:
         numbers = [entity.get((mention["start"], mention["end"])) for mention in cluster["mentions"]]
+        counts = Counter(numbers)
         for mention, number in zip(cluster["mentions"], numbers, strict=True):
-            mention["right"] = number is not None and numbers.count(number) > 1
+            mention["right"] = number is not None and counts[number] > 1
             found |= {(mention["start"], mention["end"])} if mention["right"] else set()
     row["missed"] = [{"offset": start, "text": row["text"][start:end]} for start, end in sorted(entity.keys() - found)]

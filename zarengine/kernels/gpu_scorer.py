@@ -75,5 +75,7 @@ def best_answers(
     )
     inputs = [states.contiguous(), pairs.contiguous(), *(part.float().contiguous() for part in (table, weights, bias))]
     blocks = _CANDIDATES, _RELATIONS, triton.next_power_of_2(hidden), triton.next_power_of_2(dot)
-    _score[(windows * nodes,)](*inputs, best, chance, any_chance, nodes, relations, specials, hidden, dot, *blocks)
+    sizes = nodes, relations, specials, hidden, dot
+    # Prefetching stages would take more shared memory than most GPUs have.
+    _score[(windows * nodes,)](*inputs, best, chance, any_chance, *sizes, *blocks, num_stages=1)
     return best, chance, any_chance

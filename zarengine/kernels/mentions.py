@@ -22,6 +22,7 @@ class WordKeys(NamedTuple):
     telling: np.ndarray
     """Whether it is long, capitalised or a number, and so likely to be a content word."""
     deictic: np.ndarray
+    """1 for a word like "I", 2 for one like "you", and otherwise 0."""
     sentence: np.ndarray
     speaker: np.ndarray
     """-1 where unknown."""
@@ -32,7 +33,8 @@ def mention_pairs(mentions: np.ndarray, number: np.ndarray, keys: WordKeys, firs
     """Return the matrix of `(place * 7 + likeness) * 3 + speakers`, in which rows before `first` are not filled.
 
     `mentions` has rows (head, first, last) of words, and `number` says which of its document's mentions each is. Only
-    earlier mentions can be reached, and "I" or "you" of an unknown speaker cannot reach those of another turn.
+    earlier mentions can be reached. "I" or "you" of an unknown speaker cannot reach those of another turn, nor one
+    speaker's "I" another's.
     """
     mentions = np.ascontiguousarray(mentions, np.int64)
     if len(number) != len(mentions) or len(set(map(len, keys))) > 1 or first < 0:
@@ -49,6 +51,8 @@ def mention_pairs_reference(mentions: np.ndarray, number: np.ndarray, keys: Word
         for column, (other, start, end) in enumerate(mentions[:row]):
             unknown = min(keys.speaker[head], keys.speaker[other]) < 0
             if unknown and keys.deictic[head] and keys.deictic[other] and keys.turn[head] != keys.turn[other]:
+                continue
+            if keys.deictic[head] == keys.deictic[other] == 1 and keys.speaker[head] != keys.speaker[other]:
                 continue
             gap, nested = min(abs(number[row] - number[column]), len(_FAR) - 1), first <= end and start <= last
             place = 0 if nested else int((_NEAR if keys.sentence[head] == keys.sentence[other] else _FAR)[gap])

@@ -70,7 +70,7 @@ def best_path(alike: np.ndarray, quiet: np.ndarray) -> tuple[np.ndarray, np.ndar
                 cost = jump if state and other else _SWITCH * (state != other)
                 if before[other] - cost + merit[frame, state] > total[state]:
                     total[state], back[frame, state] = before[other] - cost + merit[frame, state], other
-    hertz, state = np.zeros(count, np.float32), total.argmax()
+    hertz, state = np.zeros(count, np.float32), int(total.argmax())
     for frame in range(count - 1, -1, -1):
-        hertz[frame], state = 2 ** octave[frame, state] * (state > 0), back[frame, state]
+        hertz[frame], state = 2 ** octave[frame, state] * (state > 0), int(back[frame, state])
     return hertz, strength

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM
 from transformers.utils import logging
 
-from zarengine.models.folder import is_own_model, open_model
+from zarengine.models.folder import ModelFolder, is_own_model, open_model
 from zarengine.schema.errors import ZarError
 
 
@@ -36,8 +36,7 @@ def load_encoder(
                 setattr(config, key, value)
         if folder:
             model, untrained = _without_pooler(kind.from_config(config)), masked_lm
-            base = model.base_model
-            base.load_state_dict({key: torch.from_numpy(folder.floats(f"encoder.{key}")) for key in base.state_dict()})
+            load_weights(model.base_model, folder, "encoder.")
         else:
             model, report = kind.from_pretrained(name, config=config, dtype=torch.float32, output_loading_info=True)
             untrained = bool(report["missing_keys"])
@@ -49,11 +48,24 @@ def load_encoder(
     return _without_pooler(model)
 
 
+def load_weights(module: nn.Module, folder: ModelFolder, prefix: str = "") -> None:
+    """Give a module a model folder's weights, in float32."""
+    module.load_state_dict({name: torch.from_numpy(folder.floats(prefix + name)) for name in module.state_dict()})
+
+
 def keep_tokens(encoder: Any, kept: np.ndarray, padding: int) -> None:
     """Keep only some rows of an encoder's word embeddings."""
     rows = encoder.get_input_embeddings().weight.detach()[kept]
     encoder.set_input_embeddings(nn.Embedding.from_pretrained(rows, freeze=False))
     encoder.config.vocab_size, encoder.config.pad_token_id = len(kept), padding
+
+
+def keep_positions(encoder: Any, window: int) -> None:
+    """Drop the position embeddings that a window never reaches, from an encoder of BERT's own kind."""
+    if encoder.config.model_type == "bert":
+        rows = encoder.embeddings.position_embeddings.weight.detach()[:window]
+        encoder.embeddings.position_embeddings = nn.Embedding.from_pretrained(rows)
+        encoder.config.max_position_embeddings = window
 
 
 def has_plain_attention(encoder: Any) -> bool:

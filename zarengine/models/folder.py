@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from zarengine.models.packing import unpack
-from zarengine.schema.errors import ZarError
+from zarengine.schema.errors import ZarError, check_threshold
 from zarengine.schema.relations import REFERENTS
 from zarengine.text.features import Featuriser
 from zarengine.text.subwords import Splitter, Vocabulary
@@ -31,12 +31,6 @@ CODES, BOOK = ":codes", ":book"
 """A tensor may be stored as these two: see zarengine.models.packing."""
 SCORER_TABLES = ("kernel.table", "kernel.weights", "kernel.bias", "scorer.prosody")
 _BUNDLED = Path(__file__).parent.parent / "pretrained"
-
-
-def check_threshold(threshold: float | None) -> None:
-    """Refuse a threshold that is no probability."""
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise ZarError(f"A threshold of {threshold} is no probability. Give one from 0 to 1.")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ import numpy as np
 
 from zarengine.backends.base import Network
 from zarengine.kernels.mentions import WordKeys, mention_pairs
-from zarengine.kernels.ragged import roots
 from zarengine.kernels.scorer import Scorer
 from zarengine.resolve.links import Clusters, group
 from zarengine.schema.speech import UNKNOWN
@@ -89,11 +88,13 @@ def find_chains(keys: WordKeys, heads: np.ndarray, best: np.ndarray, linked: np.
     nodes = np.arange(len(best))
     parent, deictic = np.where(linked, best, nodes), np.flatnonzero(keys.deictic[heads])
     if (keys.speaker[heads[deictic]] < 0).any():
-        root, first = roots(parent), dict[int, int]()
-        for mention in deictic.tolist():
-            earlier, own = heads[first.setdefault(root[mention], mention)], heads[mention]
-            if min(keys.speaker[earlier], keys.speaker[own]) < 0 and keys.turn[earlier] != keys.turn[own]:
-                above = parent[mention]
-                if not (keys.deictic[heads[above]] and keys.turn[heads[above]] == keys.turn[own]):
-                    parent[mention] = mention
+        # Each chain's first "I" or "you" is carried along it, since links only lead back.
+        root, first, is_deictic = nodes.tolist(), dict[int, int](), keys.deictic[heads].tolist()
+        for mention in np.flatnonzero(linked | keys.deictic[heads].astype(bool)).tolist():
+            own, root[mention] = heads[mention], root[parent[mention]]
+            if is_deictic[mention]:
+                earlier = first.setdefault(root[mention], own)
+                if min(keys.speaker[earlier], keys.speaker[own]) < 0 and keys.turn[earlier] != keys.turn[own]:
+                    parent[mention] = root[mention] = mention
+                    first[mention] = own
     return group(parent, np.zeros(len(best), int)), parent != nodes

@@ -9,13 +9,16 @@ import numpy as np
 import pyarrow as pa
 
 from zarengine.backends import choose_backend, open_backend
-from zarengine.models.folder import ModelFolder, check_threshold, open_model
+from zarengine.models.folder import ModelFolder, open_model
 from zarengine.resolve.coreference import Coreference, open_coreference
 from zarengine.resolve.japanese import Japanese
+from zarengine.runtime.stage import is_gpu
+from zarengine.schema.errors import check_threshold
 from zarengine.schema.results import LINKS
-from zarengine.speech.stage import Listener, SpeechOptions, make_rows
+from zarengine.speech.stage import Listener, SpeechOptions
 from zarengine.text.items import Item
 from zarengine.text.language import language_code
+from zarengine.text.rows import make_rows
 from zarengine.text.timeline import Timeline
 
 BUNDLED = ("ja", "en")
@@ -47,7 +50,7 @@ class ResolveStage:
         self.options, self.folder = options, open_model(options.model or (default if default in BUNDLED else "ja"))
         self.languages = (self.folder.config.language,) if options.model else BUNDLED
         self.listener = Listener(SpeechOptions(options.language, options.asr_model, options.detector, options.device))
-        self.needs_gpu = (options.device or "").startswith("cuda")
+        self.needs_gpu = is_gpu(options.device)
 
     def start(self, cores: int | None) -> None:
         """Open the back end."""

@@ -1,8 +1,9 @@
 """What restoring needs to know of a text's words. Results hold no syntax, so it is read off the parts of speech."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Container, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,45 +13,36 @@ from zarengine.text.phrases import NOMINAL
 from zarengine.text.tags import CONTENT, PLEASE, form, pos, word
 
 _INFLECTS = pos("動詞", "形容詞", "助動詞", "接尾辞-動詞的", "接尾辞-形容詞的")
-_KINDS = {
-    "verbal": pos(
-        "動詞", "形容詞", "形状詞-一般", "形状詞-タリ", "接尾辞-動詞的", "接尾辞-形容詞的", "接尾辞-形状詞的"
-    ),
-    "nominal": NOMINAL,
-    "copula": pos("助動詞") & word("だ", "です"),
-    "attached": pos("助詞", "補助記号-括弧閉"),
-    "topic": pos("助詞-係助詞"),
-    "comma": pos("補助記号-読点"),
-    "opens": pos("補助記号-括弧開"),
-    "closes": pos("補助記号-括弧閉"),
-    "leads": pos("接続詞", "感動詞"),
-    "joins": pos("助詞-接続助詞"),
-    "continuative": (pos("動詞", "接尾辞-動詞的") & form("連用形")) | (_INFLECTS & form("仮定形")),
-    "inflects": _INFLECTS,
-    "starts": (CONTENT & ~pos("接尾辞") & ~PLEASE) | pos("接頭辞", "補助記号-括弧開"),
-    "nominaliser": pos("助詞-準体助詞"),
-    "passive": pos("助動詞") & word("れる", "られる"),
-    "causative": pos("助動詞") & word("せる", "させる"),
-}
-_FLAGS = sum(table.astype(np.int32) << bit for bit, table in enumerate(_KINDS.values()))
-(
-    VERBAL,
-    NOUN,
-    COPULA,
-    ATTACHED,
-    TOPIC,
-    COMMA,
-    OPENS,
-    CLOSES,
-    LEADS,
-    JOINS,
-    CONTINUATIVE,
-    INFLECTS,
-    STARTS,
-    NOMINALISER,
-    PASSIVE,
-    CAUSATIVE,
-) = (1 << bit for bit in range(len(_KINDS)))
+_FLAGS, _BITS = np.zeros(len(CONTENT), np.int32), count()
+
+
+def _flag(table: np.ndarray) -> int:
+    """Return a new bit, which is set for the context ids in a table."""
+    _FLAGS[table] |= (bit := 1 << next(_BITS))
+    return bit
+
+
+VERBAL = _flag(
+    pos("動詞", "形容詞", "形状詞-一般", "形状詞-タリ", "接尾辞-動詞的", "接尾辞-形容詞的", "接尾辞-形状詞的")
+)
+NOUN = _flag(NOMINAL)
+COPULA = _flag(pos("助動詞") & word("だ", "です"))
+ATTACHED = _flag(pos("助詞", "補助記号-括弧閉"))
+TOPIC = _flag(pos("助詞-係助詞"))
+COMMA = _flag(pos("補助記号-読点"))
+OPENS = _flag(pos("補助記号-括弧開"))
+CLOSES = _flag(pos("補助記号-括弧閉"))
+LEADS = _flag(pos("接続詞", "感動詞"))
+JOINS = _flag(pos("助詞-接続助詞"))
+CONTINUATIVE = _flag(pos("動詞", "接尾辞-動詞的") & form("連用形") | _INFLECTS & form("仮定形"))
+INFLECTS = _flag(_INFLECTS)
+STARTS = _flag(CONTENT & ~pos("接尾辞") & ~PLEASE | pos("接頭辞", "補助記号-括弧開"))
+NOMINALISER = _flag(pos("助詞-準体助詞"))
+ADVERBIAL = _flag(
+    pos("名詞-普通名詞-副詞可能", "接尾辞-名詞的-副詞可能", "名詞-普通名詞-助数詞可能", "名詞-普通名詞-サ変")
+)
+PASSIVE = _flag(pos("助動詞") & word("れる", "られる"))
+CAUSATIVE = _flag(pos("助動詞") & word("せる", "させる"))
 # Verbs that only make a particle of several words, as in について, and so end no clause.
 _PARTICLE_VERBS = (
     "につい",
@@ -66,6 +58,7 @@ _PARTICLE_VERBS = (
     "にわたっ",
     "に向け",
 )
+_LIST_MARKER = re.compile(r"[(（]?\d{1,3}[.．)）](?!\d)\s*|[①-⑳]")
 
 
 class Grammar:
@@ -114,6 +107,8 @@ class Grammar:
         `foreign` holds the words that end phrases which belong to a later predicate.
         """
         flags, limit, depth = self.flags, self.sentence_start(at), 0
+        if marker := _LIST_MARKER.match(self.text, self.start[limit]):
+            limit = self.first(marker.end())
         found = at = self.phrase_start(at)
         while at > limit:
             at -= 1
@@ -126,6 +121,8 @@ class Grammar:
 
     def _ends_clause(self, at: int) -> bool:
         flags = self.flags
+        if flags[at] & (COMMA | LEADS) and at and flags[at - 1] & (NOUN | ADVERBIAL) == NOUN and flags[at + 1] & NOUN:
+            return False  # inside a list or a number
         if flags[at] & (COMMA | LEADS) or (flags[at] & TOPIC and self.text[self.start[at]] == "は"):
             return True
         if flags[at - 1] & NOMINALISER and self.text[self.start[at] : self.end[at]] in ("で", "に"):

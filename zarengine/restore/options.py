@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from zarengine.schema.errors import ZarError
+from zarengine.schema.errors import ZarError, check_threshold
 from zarengine.schema.relations import CASES
 
 
@@ -25,8 +25,7 @@ class RestoreOptions:
         cases = self.cases.replace(",", " ").split() if isinstance(self.cases, str) else self.cases
         object.__setattr__(self, "cases", tuple(cases))
         object.__setattr__(self, "brackets", "" if self.brackets in ("none", None, False) else self.brackets)
-        if not 0 <= self.threshold <= 1:
-            raise ZarError(f"A threshold of {self.threshold} is no probability. Give one from 0 to 1.")
+        check_threshold(self.threshold)
         if not self.cases or set(self.cases) - set(CASES):
             raise ZarError(f"Cannot restore the cases {', '.join(self.cases)}. Give some of {', '.join(CASES)}.")
         if not isinstance(self.brackets, str) or len(self.brackets) not in (0, 2):

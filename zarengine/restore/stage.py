@@ -1,22 +1,24 @@
 """The restore stage: records, or results that need no model, in; results with their restored text out."""
 
 import json
+import re
 from dataclasses import asdict, replace
 from threading import Lock
 from typing import Any
 
 import pyarrow as pa
 
+from zarengine.corpus.columns import common_schema, conform
 from zarengine.corpus.jsonl import as_json
 from zarengine.resolve.stage import ResolveOptions, ResolveStage
 from zarengine.restore.options import RestoreOptions
 from zarengine.restore.writing import restore_rows
 from zarengine.schema.arrays import strings
+from zarengine.schema.checking import located
 from zarengine.schema.records import COLUMNS, output_names
 from zarengine.schema.results import INSERTION, LINKS, RESULTS
-from zarengine.speech.stage import make_rows
-from zarengine.text.corrected import located
 from zarengine.text.items import read_items
+from zarengine.text.rows import make_rows
 
 _ADDED = ("restored", "insertions")
 _STARTING = Lock()
@@ -64,28 +66,30 @@ class RestoreStage:
 
     def _saved(self, records: pa.RecordBatch) -> pa.RecordBatch:
         """Return records that are results as those results, and resolve any others among them."""
-        present = [name for name in (*LINKS, "input_error") if name in records.schema.names]
+        names = records.schema.names[len(COLUMNS) :]
+        # Reading renamed our `error` past any that the user had.
+        error = max((name for name in names if re.fullmatch("(input_)+error", name)), key=len, default="input_error")
+        present = [name for name in (*LINKS, error) if name in names]
         values = {name: [json.loads(text or "null") for text in as_json(records[name]).to_pylist()] for name in present}
-        earlier = _ADDED if "insertions" in records.schema.names else ()  # what restoring added before is made anew
-        bare = records.drop_columns(
-            [name for name in records.schema.names[len(COLUMNS) :] if name in (*present, *earlier)]
-        )
+        earlier = _ADDED if "insertions" in names else ()  # what restoring added before is made anew
+        bare = records.drop_columns([name for name in names if name in (*present, *earlier)])
         items, rows = read_items(bare, self.resolver.options.language), []
+        raw = [at for at, found in enumerate(values["predicates"]) if found is None]
         for at, item in enumerate(items):
             row = {name: found[at] for name, found in values.items()}
-            item.error = str(row["input_error"]) if row.get("input_error") else item.error
+            if row.get(error):
+                item.error, item.text, item.speech = str(row[error]), bare["text"][at].as_py(), None
             try:
-                rows.append(located({} if item.error else row | {"text": item.text}))
-            except (ValueError, KeyError, TypeError, AttributeError) as error:
-                item.reject(f"Not a result ({error!r:.120}). Correct it, or remove its predicates field.")
+                rows.append(located({} if item.error or row["predicates"] is None else row | {"text": item.text}))
+            except ValueError as cause:
+                item.reject(f"Not a result ({cause}). Correct it, or remove its predicates field.")
                 rows.append(located({}))
         saved = make_rows(
             bare, items, {name: pa.array([row[name] for row in rows], kind) for name, kind in LINKS.items()}
         )
-        raw = [at for at, item in enumerate(items) if values["predicates"][at] is None and not item.error]
         if not raw:
             return saved
-        fresh = {at: len(items) + number for number, at in enumerate(raw)}
-        return pa.concat_batches([saved, self._resolve(bare.take(raw))]).take(
-            [fresh.get(at, at) for at in range(len(items))]
-        )
+        resolved = self._resolve(records.take(raw))
+        schema, fresh = common_schema([saved.schema, resolved.schema]), {at: len(items) + n for n, at in enumerate(raw)}
+        both = pa.concat_batches([conform(saved, schema), conform(resolved, schema)])
+        return both.take([fresh.get(at, at) for at in range(len(items))])

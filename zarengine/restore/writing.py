@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from zarengine.resolve.dialogue import AUTHOR, PRONOUNS
+from zarengine.resolve.dialogue import PRONOUNS
 from zarengine.restore.grammar import CAUSATIVE, COPULA, INFLECTS, NOUN, PASSIVE, VERBAL, Grammar, read_grammar
 from zarengine.restore.options import RestoreOptions
 from zarengine.schema.relations import PARTICLES
@@ -58,8 +58,14 @@ def _words(grammar: Grammar, predicate: Row, argument: Row, options: RestoreOpti
         return {"author": options.author, "reader": options.reader}.get(argument["referent"], "")
     text = "".join(grammar.text[argument["start"] : argument["end"]].splitlines())
     if text in PRONOUNS and argument.get("speaker") != predicate.get("speaker"):
-        return options.reader if PRONOUNS[text] == AUTHOR else options.author
+        return ""  # another speaker's "I" or "you" would mean someone else here
     return text if grammar.flags[grammar.last(argument["end"])] & NOUN and text not in _EMPTY_NOUNS else ""
+
+
+def _is_there(grammar: Grammar, predicate: Row, argument: Row, phrase: str) -> bool:
+    """Say whether the clause has the phrase already, or modifies the noun, which then follows in its sentence."""
+    start = grammar.start[grammar.clause_start(grammar.first(predicate["start"]), ())]
+    return (argument.get("start") or 0) > predicate["start"] or phrase in grammar.text[start : predicate["start"]]
 
 
 def choose(row: Row, grammar: Grammar, options: RestoreOptions) -> Iterator[Choice]:
@@ -84,7 +90,12 @@ def choose(row: Row, grammar: Grammar, options: RestoreOptions) -> Iterator[Choi
             sure = [a for a in found if a.get("score") is None or a["score"] >= options.threshold]
             sure.sort(key=lambda argument: argument.get("start") or 0)
             words = "と".join(filter(None, (_words(grammar, predicate, argument, options) for argument in sure)))
-            if words and surface in options.cases and not is_supplied(grammar, predicate, mentions):
+            if (
+                words
+                and surface in options.cases
+                and not is_supplied(grammar, predicate, mentions)
+                and not _is_there(grammar, predicate, best, words + PARTICLES[surface])
+            ):
                 yield Choice(predicate, best, surface, words)
 
 

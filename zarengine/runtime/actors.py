@@ -6,6 +6,7 @@ records go through one at a time, and one that kills its worker twice more gets 
 """
 
 import os
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
@@ -22,7 +23,7 @@ from zarengine.runtime.shards import Shard
 from zarengine.runtime.stage import Stage, Tally
 from zarengine.schema.errors import ZarError
 
-_PER_GPU = 4
+_PER_GPU, _STARTS = 4, 20
 _SUSPICIOUS, _HOPELESS = 2, 8  # deaths on one shard that no record explains
 
 
@@ -118,12 +119,14 @@ class Actors:
             except RayTaskError as error:
                 raise error.cause from error
             except (RayActorError, OutOfMemoryError, ObjectLostError) as error:
-                if index is None and (failed_starts := failed_starts + 1) > _HOPELESS * len(self.workers):
+                if index is None and (failed_starts := failed_starts + 1) > _STARTS * len(self.workers):
                     cause = " ".join(str(error).split())[-300:]
                     raise ZarError(
                         f"A Ray worker cannot start: {cause} Check that nodes can import zarengine."
                     ) from error
-                if index is not None:
+                if index is None:
+                    time.sleep(0.5)  # while an actor restarts, Ray may fail its calls at once
+                else:
                     self._note_death(shards[index])
                     heappush(queue, index)
                 pending[worker.ready.remote()] = worker, None

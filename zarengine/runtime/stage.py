@@ -63,6 +63,11 @@ class Tally:
         self.first_error = self.first_error or other.first_error
 
 
+def is_gpu(device: str | None) -> bool:
+    """Say whether a device that a user named is a GPU."""
+    return (device or "").startswith("cuda")
+
+
 def usable_cores() -> int:
     """Return the number of cores that this process may run on, which in a Ray worker is what Ray gave it."""
     if "RAY_RAYLET_PID" in os.environ and os.environ.get("OMP_NUM_THREADS", "").isdigit():

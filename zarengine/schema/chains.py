@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zarengine.schema.speech import UNKNOWN, Speech, changes
+from zarengine.schema.speech import NO, UNKNOWN, YES, Speech, changes
 
 Chains = list[set[tuple[int, int]]]
 """Each entity's mentions, as spans of characters."""
@@ -62,10 +62,15 @@ class ChainDocument:
         return Speech("".join(pieces), True, offsets, speakers, times, labels, cuts)
 
     def record(self) -> dict[str, Any]:
-        """Return it as an input record: of words if they have times, and otherwise of a turn per sentence."""
+        """Return it as an input record: of words if they have times or labels, and otherwise of a turn per sentence."""
         speech = self.speech()
-        if not np.isnan(speech.times).all():
-            words = [{"text": t.text, "speaker": t.speaker, "start": t.start, "end": t.end} for t in self.tokens]
+        if speech.timed.any() or speech.labels.any():
+            labels = {UNKNOWN: None, NO: False, YES: True}
+            words = [
+                {"text": t.text, "speaker": t.speaker, "start": t.start, "end": t.end}
+                | {"accent": labels[t.accent], "boundary": labels[t.boundary]}
+                for t in self.tokens
+            ]
             return {"id": self.id, "text": speech.text, "words": words}
         speakers = [speech.speakers[at] for at in np.flatnonzero(speech.cuts)]
         turns = [{"speaker": name, "text": line} for name, line in zip(speakers, speech.text.split("\n"), strict=False)]

@@ -17,3 +17,9 @@ def require_extra(extra: str, purpose: str) -> None:
     """Refuse, with the command that helps, when the packages of an extra are not installed."""
     if missing := [name for name in _EXTRAS[extra] if find_spec(name) is None]:
         raise ZarError(f'{purpose} needs {", ".join(missing)}. In the zarengine folder, run: pip install ".[{extra}]"')
+
+
+def check_threshold(threshold: float | None) -> None:
+    """Refuse a threshold that is no probability."""
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise ZarError(f"A threshold of {threshold} is no probability. Give one from 0 to 1.")

@@ -1,10 +1,12 @@
 """Labelled documents, whatever format they came in."""
 
 import json
+from bisect import bisect_right
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from zarengine.schema.relations import CASES, RELATIONS
+from zarengine.schema.relations import CASES, REFERENT_NAMES, RELATIONS, referent_target
 
 VOICES = ("active", "passive", "causative")
 LABELS = "labels"
@@ -50,6 +52,12 @@ class GoldDocument:
     """Those that the corpus labels. Of the others nothing is known."""
     words: list[list[int]] = field(default_factory=list)
     """Rows (start, end), where the custom for the corpus is to be given its words."""
+
+    def phrase_of(self, span: Mapping[str, Any]) -> int:
+        """Return the phrase that holds a span's last character, or the number of its referent."""
+        if span.get("referent") in REFERENT_NAMES:
+            return referent_target(span["referent"])
+        return max(0, bisect_right(self.phrases, span["end"] - 1, key=lambda phrase: phrase.start) - 1)
 
     def to_json(self) -> str:
         """Return the document as one line of JSON."""

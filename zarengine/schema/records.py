@@ -78,6 +78,10 @@ class Fields:
                 raise ZarError(f"{source} has no field {wanted!r}; its fields are {present}. Name one with {option}.")
 
 
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
 def _loosely(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
@@ -139,7 +143,7 @@ def _spoken(values: Mapping[str, Any], text: Any) -> dict[str, Any]:
     if text is not None:
         return {}
     malformed = {name: values[name] for name in ("words", "turns") if values.get(name) is not None}
-    return audio if "words" not in malformed and audio else dict(list(malformed.items())[:1])
+    return audio if not malformed and audio else dict(list(malformed.items())[:1])
 
 
 def keeps_words(values: Mapping[str, Any], text_name: str | None) -> bool:
@@ -208,7 +212,7 @@ def _check(
             problem = problem or f"Invalid audio ({spoken['audio']!r:.60}). Give a path from the input file's folder."
         spoken = spoken | {"audio": location}
     name = origin if id is None or id == "" else str(int(id) if isinstance(id, float) and id.is_integer() else id)
-    error, speech = problem and error_message(origin, problem), json.dumps(spoken, default=str) if spoken else None
+    error, speech = problem and error_message(origin, problem), json.dumps(spoken, default=_plain) if spoken else None
     return [origin, name, None if language is None else str(language), text, error, speech]
 
 

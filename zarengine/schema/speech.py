@@ -1,6 +1,7 @@
 """What is known of a spoken record besides its text: who says which part, when, and with what prosody."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 UNKNOWN, NO, YES = range(3)
 """The values of a prosodic label."""
+_STOP = re.compile(r"[。．？！?!]|(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<=\w\w)\.(?: |$)")
 _PAUSE = 0.8  # seconds of silence that end a sentence in words without punctuation
 
 
@@ -79,7 +81,7 @@ def read_speech(units: Any, are_words: bool, text: str | None, separator: str, a
     cuts = changes(speakers)
     if not are_words:
         cuts |= np.isnan(times[:, 0])  # turns with times are subtitles, which break anywhere
-    elif not any(mark in text for mark in ("。", "．", ". ", "? ", "! ", "？", "！")):
+    elif 60 * len(_STOP.findall(text)) < len(units):
         cuts[1:] |= times[1:, 0] - times[:-1, 1] >= _PAUSE
     offsets = np.stack([starts, starts + lengths], 1)
     tags = [_name(unit.get("pos")) for unit in units]

@@ -1,7 +1,9 @@
 """Reads WAV, FLAC, MP3 and Ogg from any store, block by block and at one rate."""
 
+import os
 import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -23,8 +25,7 @@ def read_blocks(location: str, rate: int) -> Iterator[np.ndarray]:
     if not store.isfile(path):
         raise RecordError(f"Missing audio ({location}). Give its path from the input file's folder.")
     try:
-        # libsndfile would swallow a store's failure and take it for the file's end, so a remote file is fetched whole.
-        with soundfile.SoundFile(path if isinstance(store, LocalFileSystem) else _fetched(location)) as sound:
+        with _opened(location) as file, soundfile.SoundFile(os.dup(file.fileno())) as sound:
             _check(sound, location)
             resampler = soxr.ResampleStream(sound.samplerate, rate, sound.channels, quality="MQ")
             while len(block := sound.read(_SECONDS * sound.samplerate, "float32", always_2d=True)):
@@ -35,13 +36,17 @@ def read_blocks(location: str, rate: int) -> Iterator[np.ndarray]:
         raise RecordError(f"Unreadable audio ({location}: {cause}). Give WAV, FLAC, MP3 or Ogg.") from error
 
 
-def _fetched(location: str) -> IO[bytes]:
+@contextmanager
+def _opened(location: str) -> Iterator[IO[bytes]]:
+    """libsndfile would take a store's failure for the file's end, so a remote file is fetched whole."""
     store, path = locate(location)
-    copy = TemporaryFile()  # noqa: SIM115 (it lives as long as its reader)
-    with store.open(path, "rb") as source:
-        shutil.copyfileobj(source, copy, 1 << 22)
-    copy.seek(0)
-    return copy
+    is_local = isinstance(store, LocalFileSystem)
+    with open(path, "rb") if is_local else TemporaryFile() as file:
+        if not is_local:
+            with store.open(path, "rb") as source:
+                shutil.copyfileobj(source, file, 1 << 22)
+            file.seek(0)
+        yield file
 
 
 def _check(sound: soundfile.SoundFile, location: str) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -10,16 +10,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from zarengine.kernels.ragged import bounds_of
 from zarengine.models.detector import open_detector
-from zarengine.runtime.stage import count_workers
-from zarengine.schema.arrays import booleans, lists, numbers, strings, structs
+from zarengine.runtime.stage import count_workers, is_gpu
 from zarengine.schema.errors import require_extra
-from zarengine.schema.records import passed_through
-from zarengine.schema.results import WORD
-from zarengine.schema.speech import UNKNOWN, YES, RecordError, Speech, read_speech
+from zarengine.schema.speech import UNKNOWN, RecordError, read_speech
 from zarengine.text.items import Item, read_items
 from zarengine.text.language import language_code, language_of, word_separator
+from zarengine.text.rows import make_rows
 
 DEFAULT_ASR = "openai/whisper-small"
 _LOADING = Lock()
@@ -67,7 +64,7 @@ class Listener:
             whisper = self._once("whisper", lambda: Whisper(name, self.options.device, self._cores))
 
             def transcribe(item: Item) -> None:
-                language, words = whisper(item.recording, item.language)
+                language, words = whisper(item.recording, item.language or assumed)
                 item.language = language or language_of("", assumed)
                 item.speech = read_speech(words, True, None, word_separator(item.language), item.recording)
                 item.text = item.speech.text
@@ -94,43 +91,12 @@ class Listener:
             list((pool.map if self._cores > 1 else map)(guarded, items))
 
 
-def _words(spoken: Sequence[Speech | None]) -> pa.Array:
-    found = [speech if speech and speech.are_words else read_speech([], True, "", "") for speech in spoken]
-    if not (filled := [speech for speech in found if speech.speakers]):
-        return lists(pa.nulls(0, WORD), np.zeros(len(found) + 1))
-    texts = [speech.text[start:end] for speech in filled for start, end in speech.offsets.tolist()]
-    times = np.concatenate([speech.times for speech in filled])
-    labels = np.concatenate([np.column_stack([speech.labels, speech.nuclear]) for speech in filled])
-    pitch = [np.zeros((len(s.speakers), 0), np.int16) if s.pitch is None else s.pitch for s in filled]
-    samples = bounds_of(np.concatenate([np.full(len(rows), rows.shape[1]) for rows in pitch]))
-    fields = [
-        strings(texts),
-        numbers(np.concatenate([speech.offsets[:, 0] for speech in filled]).astype(np.int32)),
-        *(numbers(side, ~np.isnan(side)) for side in times.T),
-        strings([name for speech in filled for name in speech.speakers]),
-        *(booleans(column == YES, column != UNKNOWN) for column in labels.T),
-        lists(numbers(np.concatenate([rows.ravel() for rows in pitch])), samples),
-    ]
-    return lists(structs(WORD, *fields), bounds_of([len(speech.speakers) for speech in found]))
-
-
-def make_rows(records: pa.RecordBatch, items: Sequence[Item], found: dict[str, pa.Array]) -> pa.RecordBatch:
-    """Return a row per record, with what a stage `found` after its text, and the user's own fields at the end."""
-    spoken = [item.speech for item in items]
-    columns = {"id": records["id"], "language": strings([item.language for item in items])}
-    columns["text"] = strings([item.text for item in items]) if any(spoken) else records["text"]
-    columns |= found | {"words": _words(spoken) if any(spoken) else lists(pa.nulls(0, WORD), np.zeros(len(items) + 1))}
-    columns["error"] = strings([item.error for item in items])
-    columns |= passed_through(records, columns)
-    return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
-
-
 class SpeechStage:
     """Gives records timed words and, with `prosody`, their accents and boundaries. It takes any language."""
 
-    def __init__(self, options: SpeechOptions, prosody: bool) -> None:
-        self.listener, self.prosody = Listener(options), prosody
-        self.needs_gpu = (options.device or "").startswith("cuda")
+    def __init__(self, options: SpeechOptions, prosody: bool, relabel: bool = False) -> None:
+        self.listener, self.prosody, self.relabel = Listener(options), prosody, relabel
+        self.needs_gpu = is_gpu(options.device)
 
     def start(self, cores: int | None) -> None:
         """Get ready to run on so many cores."""
@@ -138,12 +104,17 @@ class SpeechStage:
 
     def settings(self) -> dict[str, Any]:
         """Return all that decides the results, as JSON values."""
-        return self.listener.settings() | {"stage": "prosody" if self.prosody else "transcribe"}
+        return self.listener.settings() | {
+            "stage": "prosody" if self.prosody else "transcribe",
+            "relabel": self.relabel,
+        }
 
     def __call__(self, records: pa.RecordBatch) -> pa.RecordBatch:
         """Return one row per record."""
         items = self.listener.read(records)
         for item in items:
+            if self.relabel and item.speech:
+                item.speech = replace(item.speech, labels=np.zeros_like(item.speech.labels))
             if not (speech := item.speech) or not speech.are_words:
                 item.reject("No words with times. Give audio alone, or with a transcript that has each word's times.")
             elif self.prosody and (speech.labels == UNKNOWN).any() and not (speech.audio and speech.timed.any()):

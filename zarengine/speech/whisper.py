@@ -41,7 +41,7 @@ def _converted(name: str) -> str:
         logging.set_verbosity_error()
         draft, source = folder.with_name(f"{folder.name}.{os.getpid()}"), str(local) if newest else name
         try:
-            TransformersConverter(source, ["preprocessor_config.json"]).convert(
+            TransformersConverter(source, copy_files=["preprocessor_config.json"]).convert(
                 str(draft), quantization="int8", force=True
             )
             AutoTokenizer.from_pretrained(source).backend_tokenizer.save(str(draft / "tokenizer.json"))
@@ -80,6 +80,7 @@ def distinct_channels(location: str) -> list[int]:
 
 def _stretches(location: str, channel: int | None) -> Iterator[tuple[float, np.ndarray]]:
     """Yield the start in seconds and the samples of each stretch of speech in a channel, or in their mean."""
+    done, blocks = 0, list[np.ndarray]()
 
     def take(held: np.ndarray, is_last: bool) -> Iterator[tuple[float, np.ndarray]]:
         nonlocal done
@@ -99,7 +100,6 @@ def _stretches(location: str, channel: int | None) -> Iterator[tuple[float, np.n
         yield from (((done + start) / _RATE, samples[start:end]) for start, end in merged)
         done, blocks[:] = done + used, [held[used:]]
 
-    done, blocks = 0, list[np.ndarray]()
     for block in read_blocks(location, _RATE):
         blocks.append(block)
         if sum(map(len, blocks)) >= _HELD:

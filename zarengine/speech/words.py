@@ -19,7 +19,7 @@ from zarengine.speech.audio import read_blocks
 
 _OVERRUN = 0.5  # seconds by which a word may pass the end of its audio, as recognisers' last words do
 _SILENT = -100  # decibels
-_SAMPLES = 5  # of a word's pitch, for display
+_SAMPLES = 8  # of a word's pitch, for display
 
 
 class HeardWords:
@@ -96,5 +96,5 @@ class HeardWords:
     def tags(self, speech: Speech, names: list[str]) -> np.ndarray:
         """Return words x 3 parts of speech, as 1 plus their places in `names`, and 0 where they are unknown."""
         ids, own = {name: at for at, name in enumerate(names, 1)}, np.arange(len(self.start))
-        tag = np.array([ids.get(speech.tags[number] or "", 0) for number in self.numbers], np.int64)
+        tag = np.array([ids.get(speech.tags[number] or "", 0) for number in self.numbers.tolist()], np.int64)
         return np.stack([tag[self._before] * (self._before != own), tag, tag[self._after] * (self._after != own)], 1)

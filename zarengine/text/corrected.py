@@ -1,32 +1,20 @@
-"""Results of `zarengine resolve`, perhaps corrected by a user: checked, and as gold documents."""
+"""Results of `zarengine resolve`, corrected by a user, as gold documents."""
 
 from bisect import bisect_right
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
+from zarengine.schema.checking import offsets_of
 from zarengine.schema.gold import Answers, GoldDocument, Phrase
 from zarengine.schema.relations import CASES, REFERENT_NAMES, referent_target
-from zarengine.schema.results import LINKS
 from zarengine.text.analysis import analyse
 from zarengine.text.phrases import auxiliaries, compound_starts, predicate_spans
 from zarengine.text.tags import CONTENT
 
 Row = Mapping[str, Any]
-_CASTS = {pa.string(): str, pa.int32(): int, pa.float64(): float}
 _RELATIONS = {"predicates": CASES, "bridges": ("bridging",), "clusters": ("coreference",)}
-
-
-def _offsets(text: str, span: Row) -> tuple[int, int]:
-    """Return where a span is. Its text decides, so one that is unique needs no offsets."""
-    start, end, written = span.get("start"), span.get("end"), span.get("text")
-    if start is not None and end is not None and 0 <= start < end <= len(text) and written in (None, text[start:end]):
-        return start, end
-    if written and text.count(written) == 1:
-        return text.index(written), text.index(written) + len(written)
-    raise ValueError(f"{written!r} is not at {start}:{end}, and the text has it {text.count(written or chr(0))} times")
 
 
 def document_from_row(row: Row) -> GoldDocument:
@@ -37,7 +25,7 @@ def document_from_row(row: Row) -> GoldDocument:
     words = np.flatnonzero(CONTENT[analysis.words.context])
     start, end = analysis.source_span(words, words)
     # An auxiliary belongs to the phrase of its verb, unless it is labelled as a predicate itself.
-    own = ~auxiliaries(last)[words] | np.isin(start, [_offsets(text, predicate)[0] for predicate in predicates])
+    own = ~auxiliaries(last)[words] | np.isin(start, [offsets_of(text, predicate)[0] for predicate in predicates])
     columns = (start[own].tolist(), end[own].tolist(), analysis.word_sentence[words][own].tolist())
     phrases = [Phrase(*values, {}) for values in zip(*columns, strict=True)]  # type: ignore[call-arg]
 
@@ -46,7 +34,7 @@ def document_from_row(row: Row) -> GoldDocument:
             if referent not in REFERENT_NAMES:
                 raise ValueError(f"the referent {referent!r} is none of {', '.join(REFERENT_NAMES)}")
             return referent_target(referent)
-        if (index := bisect_right(columns[0], _offsets(text, span)[1] - 1) - 1) < 0:
+        if (index := bisect_right(columns[0], offsets_of(text, span)[1] - 1) - 1) < 0:
             raise ValueError(f"{span.get('text')!r} holds no word")
         return index
 
@@ -71,27 +59,3 @@ def document_from_row(row: Row) -> GoldDocument:
             phrases[child].answers.setdefault("head", Answers([head], [head]))
     relations = [name for key, names in _RELATIONS.items() if row.get(key) is not None for name in names]
     return GoldDocument(str(row.get("id", "")), text, phrases, "results", relations)
-
-
-def located(row: Row) -> dict[str, Any]:
-    """Return a row's LINKS with every field present and of its type, and every span where its text is.
-
-    Raise ValueError, KeyError, TypeError or AttributeError for a row that is no result.
-    """
-
-    def complete(value: Any, kind: pa.DataType) -> Any:
-        if pa.types.is_list(kind):
-            return [complete(item, kind.value_type) for item in value or []]
-        if not pa.types.is_struct(kind):
-            return None if value is None else _CASTS[kind](value)
-        found = {field.name: complete(value.get(field.name), field.type) for field in kind}
-        if "start" in found and not found.get("referent"):
-            found["start"], found["end"] = start, end = _offsets(row["text"], found)
-            found |= {"text": row["text"][start:end]} if "text" in found else {}
-        if found.get("case", CASES[0]) not in CASES:
-            raise ValueError(f"the case {found['case']!r} is none of {', '.join(CASES)}")
-        return found
-
-    links = {name: complete(row.get(name), kind) for name, kind in LINKS.items()}
-    links["predicates"].sort(key=lambda predicate: predicate["start"])
-    return links

@@ -76,7 +76,7 @@ def read_discourse(
     boundary = np.where((boundary == YES) & (np.diff(unit, append=-2) == 0), NO, boundary)
     marks = np.stack([1 + words.context, opens * (1 + changes), boundary * options["boundaries"]], 1).astype(np.int8)
     telling = (words.context != SYMBOL) & ((words.end - words.start > 3) | (words.context != LOWER) & ~opens)
-    deictic = np.isin(words.lemma, hash_words(options["deictics"]))
+    deictic = np.select([np.isin(words.lemma, hash_words(person)) for person in options["deictics"]], [1, 2])
     columns = (words.lemma, stems(analysis), telling, deictic, sentence, speaker, timeline.turn(unit, sentence))
     vocabulary, used = splitter.vocabulary, options["features"]
     # The parts of "John's" or "U.S." are one spoken word.

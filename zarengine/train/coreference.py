@@ -15,7 +15,14 @@ from zarengine.evaluate.chains import ChainRun
 from zarengine.evaluate.conll import conll_score
 from zarengine.kernels.ragged import bounds_of, pad
 from zarengine.models.coreference import CoreferenceModel
-from zarengine.models.encoder import check_window, describe_encoder, keep_tokens, load_encoder
+from zarengine.models.encoder import (
+    check_window,
+    describe_encoder,
+    keep_positions,
+    keep_tokens,
+    load_encoder,
+    load_weights,
+)
 from zarengine.models.export import export_model, scorer_tables
 from zarengine.models.folder import Config, HeadShape, is_own_model, open_model
 from zarengine.models.packing import pack, unpack
@@ -86,10 +93,14 @@ class CoreferenceTask(Task):
         )
         self.model = CoreferenceModel(encoder, shape, recipe.head.dropout)
         if start and goes_on:
-            self.model.load_state_dict({key: torch.from_numpy(start.floats(key)) for key in self.model.state_dict()})
+            load_weights(self.model, start)
             if start.config.options["prior"]:
                 self.model.scorer.prosody.data.zero_()
-        options = {"deictics": self.settings.deictics, "mentions": self.settings.mentions, "prior": 0}
+        options = {
+            "deictics": [self.settings.first_person, self.settings.second_person],
+            "mentions": self.settings.mentions,
+            "prior": 0,
+        }
         self.config = Config(
             language=self.settings.language,
             encoder=describe_encoder(encoder),
@@ -143,7 +154,7 @@ class CoreferenceTask(Task):
         speech, config = document.speech(lines), self.config
         # No deictics are named: the corpus knows who "I" is even where it names no speaker.
         timeline = Timeline([speech.text], [speech])
-        discourse = read_discourse([speech.text], timeline, self.splitter, config.options | {"deictics": []})
+        discourse = read_discourse([speech.text], timeline, self.splitter, config.options | {"deictics": [[], []]})
         sizes = random.integers(max(2 * config.context, 2 * config.window // 3), config.window + 1, 6)
         plans = (discourse.plan(int(size), config.context) for size in sizes)
         plan = min(plans, key=lambda plan: len(plan) * (plan[:, 1] - plan[:, 0]).max())
@@ -167,6 +178,9 @@ class CoreferenceTask(Task):
         if (prior := self.settings.accent_prior) and not self.has_accents and not self.model.scorer.prosody.any():
             self.model.scorer.prosody.data[0, :, -1] = torch.tensor([-prior, prior])
             self.config = replace(self.config, options=self.config.options | {"prior": prior})
+        if self.packed:
+            keep_positions(self.model.encoder, self.config.window)
+            self.config = replace(self.config, encoder=describe_encoder(self.model.encoder))
         export_model(self.model, self.splitter, self.config, folder, self.recipe.weights == "int8", packed=self.packed)
         written = open_model(folder)
         shipped = open_coreference(written)

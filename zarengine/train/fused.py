@@ -5,12 +5,12 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from zarengine.corpus.files import find_files
 from zarengine.corpus.reader import FORMATS
 from zarengine.evaluate.corpora import read_labelled
+from zarengine.models.encoder import load_weights
 from zarengine.models.folder import HeadShape, ModelFolder, open_model
 from zarengine.models.fused import FusedModel
 from zarengine.models.scoring import FORBIDDEN
@@ -95,7 +95,7 @@ class FusedTask(Finetuning):
         """Take over a model's head, and what its own dev data, which is likely larger, said of its scores."""
         self.shape, self.thresholds = start.config.head, start.config.thresholds
         self.model = FusedModel(self.encoder, self.shape, len(self.featuriser.lemmas), self.recipe.head.dropout)
-        self.model.load_state_dict({name: torch.from_numpy(start.floats(name)) for name in self.model.state_dict()})
+        load_weights(self.model, start)
         earlier = np.array(start.config.calibration)
         self.prior = np.where(is_learnt(earlier)[:, None, None], earlier, self.prior)
 

@@ -98,8 +98,9 @@ class Coreference(Section):
     """The coreference task."""
 
     language: str = "en"
-    deictics: list[str] = ["i", "me", "my", "mine", "myself", "you", "your", "yours", "yourself", "yourselves"]
-    """The words for the speaker and the addressee, which are not chained across turns of unknown speakers."""
+    first_person: list[str] = ["i", "me", "my", "mine", "myself"]
+    second_person: list[str] = ["you", "your", "yours", "yourself", "yourselves"]
+    """Who speaks limits how these words can be chained."""
     features: list[Literal["accent", "nuclear"]] = ["accent"]
     """What a mention is told of its prosody."""
     mentions: Literal["short", "all"] = "short"
@@ -120,7 +121,7 @@ class Coreference(Section):
     anonymous: Annotated[float, Field(ge=0, le=1)] = 0.1
     """The chance that its speakers are not named."""
     pack_embeddings: bool = False
-    """Whether word embeddings are frozen and stored at two bits a value."""
+    """Whether word embeddings are frozen and stored at two bits a value, and unused positions are dropped."""
 
 
 class Prosody(Section):

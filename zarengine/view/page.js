@@ -32,8 +32,8 @@ const when = (span) => [span.speaker, span.start_time?.toFixed(1).concat(" s")].
 // Cuts the text at the edge of every span, and returns the pieces that a span covers and the place for each note.
 function drawText(section, row, notes) {
   const characters = Array.from(row.text); // offsets count code points
-  const spans = [...row.sentences, ...row.predicates.flatMap((p) => [p, ...p.arguments])];
-  spans.push(...row.clusters.flatMap((c) => c.mentions), ...row.bridges.flatMap((b) => [b.anaphor, b.antecedent]));
+  const linked = [row.clusters.flatMap((c) => c.mentions), row.bridges.flatMap((b) => [b.anaphor, b.antecedent])];
+  const spans = row.sentences.concat(row.predicates.flatMap((p) => [p, ...p.arguments]), ...linked);
   const edges = [0, characters.length, ...notes.keys(), ...spans.flatMap((span) => [span.start ?? 0, span.end ?? 0])];
   const cuts = [...new Set(edges)].sort((a, b) => a - b);
   const numbers = new Map(cuts.map((cut, number) => [cut, number]));

@@ -10,7 +10,8 @@ from typing import Any
 
 from zarengine.corpus.batching import batched
 from zarengine.restore.grammar import read_grammar
-from zarengine.restore.writing import Choice, find_places
+from zarengine.restore.options import RestoreOptions
+from zarengine.restore.writing import Choice, choose, find_places
 from zarengine.schema.relations import PARTICLES
 
 Row = dict[str, Any]
@@ -20,8 +21,11 @@ _SHOWN = ("id", "language", "text", "error", "sentences", "predicates", "bridges
 def _place_omitted(rows: Sequence[Row]) -> None:
     """Give each omitted argument the `offset` at which `restore` would write it."""
     for row, grammar in zip(rows, read_grammar(rows), strict=True):
+        written = list(choose(row, grammar, RestoreOptions())) if grammar.flags else []
+        seen = {id(choice.argument) for choice in written}
         found = ((predicate, argument) for predicate in row["predicates"] for argument in predicate["arguments"])
-        choices = [Choice(p, a, a["case"], "") for p, a in found if a["kind"] != "overt" and grammar.flags]
+        rest = [Choice(p, a, a["case"], "") for p, a in found if a["kind"] != "overt" and id(a) not in seen]
+        choices = written + rest if grammar.flags else []  # those that are written choose their places first
         for choice, place in zip(choices, find_places(row, grammar, choices), strict=True):
             choice.argument["offset"] = grammar.start[place]  # type: ignore[index]
 

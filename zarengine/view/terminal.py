@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, TextIO
 
 from rich.cells import cell_len
@@ -55,13 +55,10 @@ def render(row: Row) -> Iterator[Text]:
     yield Text(printable(row["id"]), "bold underline")
     if row["error"]:
         yield Text(printable(row["error"]), "red")
-    elif "insertions" in row:
-        restored = Text(row["restored"])
-        for insertion in row["insertions"]:
-            restored.stylize("bold yellow", insertion["start"], insertion["end"])
-        yield from (
-            line if line.plain == printable(line.plain) else Text(printable(line.plain)) for line in restored.split()
-        )
+    elif isinstance(row.get("insertions"), list) and isinstance(text := row.get("restored"), str):
+        edges = [0, *(found[side] for found in row["insertions"] for side in ("start", "end")), len(text)]
+        pieces = ("\n".join(map(printable, text[start:end].split("\n"))) for start, end in pairwise(edges))
+        yield Text.assemble(*((piece, "bold yellow" * (at % 2)) for at, piece in enumerate(pieces)))
     else:
         yield from _links(row) if "sentences" in row else _spoken(row["words"])
     yield Text()
@@ -69,14 +66,17 @@ def render(row: Row) -> Iterator[Text]:
 
 def _links(row: Row) -> Iterator[Text]:
     """Omitted arguments are in square brackets, with their scores."""
-    starts = [sentence["start"] for sentence in row["sentences"]]
+    sentences = row["sentences"] or [{"start": 0, "end": None, "speaker": None}] * bool(
+        row["predicates"] or row["bridges"]
+    )
+    starts = [sentence["start"] for sentence in sentences]
     predicates: list[list[Row]] = [[] for _ in starts]
     bridges: list[list[Row]] = [[] for _ in starts]
     for predicate in row["predicates"]:
         predicates[bisect_right(starts, predicate["start"]) - 1].append(predicate)
     for bridge in row["bridges"]:
         bridges[bisect_right(starts, bridge["anaphor"]["start"]) - 1].append(bridge)
-    for sentence, found, links in zip(row["sentences"], predicates, bridges, strict=True):
+    for sentence, found, links in zip(sentences, predicates, bridges, strict=True):
         speaker = f"{sentence['speaker']}: " if sentence["speaker"] else ""
         yield Text(printable(speaker + " ".join(row["text"][sentence["start"] : sentence["end"]].splitlines())))
         width = max((cell_len(_name(predicate)) for predicate in found), default=0)

@@ -1,0 +1,40 @@
+"""Each way of installing, outside the checkout. `make test-job` runs these."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+BUILD = "import setuptools.build_meta as backend, sys; backend.build_sdist(sys.argv[1])"
+
+
+def call(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, **options).stdout
+
+
+@pytest.mark.job
+@pytest.mark.parametrize(("source", "version"), [("wheel", None), ("sdist", "3.12"), ("git", None)])
+def test_resolve_runs_after_an_install(source, version, tmp_path):
+    if not (python := shutil.which(f"python{version}") if version else sys.executable):
+        pytest.skip(f"python{version} is not on the PATH")
+    call(python, "-m", "venv", tmp_path / "env")
+    pip, target = tmp_path / "env/bin/pip", f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        call(pip, "wheel", "--no-deps", "-w", tmp_path / "dist", target)
+    elif source == "sdist":
+        call("git", "clone", "-q", ROOT, tmp_path / "clone")
+        call(pip, "install", "setuptools", "cython")
+        call(tmp_path / "env/bin/python", "-c", BUILD, tmp_path / "dist", cwd=tmp_path / "clone")
+    call(pip, "install", target if source == "git" else next((tmp_path / "dist").iterdir()))
+
+    records = '{"text": "姉は本を買った。"}\n{"text": "Tom ran. He fell."}\n'.encode()
+    command = tmp_path / "env/bin/zarengine"
+    call(command, "restore", "-", "-o", "results.jsonl", input=records, cwd=tmp_path)
+    japanese, english = map(json.loads, call(command, "resolve", "-", input=records, cwd=tmp_path).splitlines())
+    assert japanese["predicates"][0]["arguments"][0]["text"] == "姉"
+    assert english["clusters"][0]["mentions"][1]["text"] == "He"
+    assert b"<script>" in call(command, "view", "results.jsonl", cwd=tmp_path)
