@@ -23,10 +23,18 @@ from zarengine.evaluate.conll import chain_report
 from zarengine.models.folder import open_model
 from zarengine.resolve.coreference import open_coreference
 from zarengine.train.loading import load_recipe
-from zarengine.train.run import run_recipe
+
+with redirect_stdout(sys.stderr):  # DeepSpeed logs to what is standard output when it is imported
+    from zarengine.train.run import run_recipe
 
 FOLDS = 3
-BARE = ["coreference.stripped=1", "coreference.unsegmented=1", "coreference.anonymous=0", "validate_every=100000"]
+BARE = [
+    "coreference.stripped=1",
+    "coreference.unsegmented=1",
+    "coreference.anonymous=0",
+    "validate_every=100000",
+    "average=none",
+]
 
 
 def bare(word: str) -> str:
@@ -92,6 +100,4 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     given = parser.parse_args()
-    with redirect_stdout(sys.stderr):  # DeepSpeed logs there
-        result = experiment(given.data, given.work.resolve())
-    print(json.dumps(result, indent=1))
+    print(json.dumps(experiment(given.data, given.work.resolve()), indent=1))

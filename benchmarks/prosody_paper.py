@@ -2,8 +2,9 @@
 
     python benchmarks/prosody_paper.py TEST AUTO WORK [key=value...]
 
-TEST is the test corpus. AUTO is what `zarengine prosody` wrote for the train, dev and test corpora. The keys change the
-recipe `paper-prosody`, and must name data.train and data.dev. It trains nine models, and the same command resumes.
+TEST is the test corpus. AUTO is what `zarengine prosody --relabel` wrote for the train, dev and test corpora.
+The keys change the recipe `paper-prosody`, and must name data.train and data.dev.
+It trains nine models, and the same command resumes.
 """
 
 import argparse
@@ -20,7 +21,9 @@ from zarengine.evaluate.conll import chain_report
 from zarengine.models.folder import open_model
 from zarengine.resolve.coreference import open_coreference
 from zarengine.train.loading import load_recipe
-from zarengine.train.run import run_recipe
+
+with redirect_stdout(sys.stderr):  # DeepSpeed logs to what is standard output when it is imported
+    from zarengine.train.run import run_recipe
 
 SETTINGS = {"gold": (False, False), "gold/auto": (False, True), "auto": (True, True)}
 """Whether training, and testing, take the predicted labels."""
@@ -33,8 +36,7 @@ def print_table(test: str, auto: Path, work: Path, overrides: list[str]) -> None
         trains, tests = SETTINGS[setting]
         own = [f"output={work / (name + '-auto' * trains)}", *([f"coreference.prosody={auto}"] * trains)]
         recipe = load_recipe("paper-prosody", [*overrides, *changes, *own])
-        with redirect_stdout(sys.stderr):  # DeepSpeed logs there
-            folder = open_model(run_recipe(recipe))
+        folder = open_model(run_recipe(recipe))
         columns = ProsodyColumns(recipe.coreference.accent_column, recipe.coreference.boundary_column)
         documents = read_chains([test], columns, [str(auto)] * tests)
         return ChainRun(documents, open_coreference(folder)).counts(folder.config.thresholds[0])

@@ -37,7 +37,7 @@ cdef inline int likeness(
 def mention_pairs(
     const int64_t[:, ::1] mentions, const int64_t[::1] number, const int64_t[::1] word, const int64_t[::1] stem,
     const int64_t[::1] telling, const int64_t[::1] deictic, const int64_t[::1] sentence, const int64_t[::1] speaker,
-    const int64_t[::1] turn, const uint8_t[::1] near, const uint8_t[::1] far, int first,
+    const uint8_t[::1] near, const uint8_t[::1] far, int first,
 ):
     cdef int count = mentions.shape[0], row, column, place, alike, speakers
     cdef int64_t head, other, gap, at
@@ -55,8 +55,6 @@ def mention_pairs(
             for column in range(row):
                 other = mentions[column, 0]
                 speakers = 0 if min(speaker[head], speaker[other]) < 0 else 1 + (speaker[head] != speaker[other])
-                if speakers == 0 and deictic[head] and deictic[other] and turn[head] != turn[other]:
-                    continue
                 if deictic[head] == 1 and deictic[other] == 1 and speaker[head] != speaker[other]:
                     continue
                 place = alike = 0

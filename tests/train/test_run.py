@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import load_file
 
 from zarengine.backends.onnx import OnnxBackend
 from zarengine.backends.torch import load_model
@@ -135,3 +136,11 @@ def test_packaged_recipes_load():
     assert [load_recipe(name).task for name in names] == [name.partition("-")[2] for name in names]
     assert load_recipe(load_recipe("ja").distil.teacher).encoder.name == "FacebookAI/xlm-roberta-base"
     assert load_recipe("ja", ["distil=none"]).distil is None
+
+
+def test_the_weights_of_named_updates_are_averaged(run, recipe, tmp_path):
+    assert run("train", recipe, f"output={tmp_path / 'mean'}", "average=[1, 3]", "weights=fp32").status == 0
+    first, second = (load_file(tmp_path / f"mean.training/weights-{n}.safetensors")["model.merge.bias"] for n in (1, 3))
+    assert (first != second).any()
+    assert (open_model(tmp_path / "mean").floats("merge.bias") == ((first + second) / 2)).all()
+    assert "past the last" in run("train", recipe, f"output={tmp_path / 'late'}", "average=[999]").err

@@ -33,15 +33,14 @@ def mention_pairs(mentions: np.ndarray, number: np.ndarray, keys: WordKeys, firs
     """Return the matrix of `(place * 7 + likeness) * 3 + speakers`, in which rows before `first` are not filled.
 
     `mentions` has rows (head, first, last) of words, and `number` says which of its document's mentions each is. Only
-    earlier mentions can be reached. "I" or "you" of an unknown speaker cannot reach those of another turn, nor one
-    speaker's "I" another's.
+    earlier mentions can be reached, and one speaker's "I" cannot reach another's.
     """
     mentions = np.ascontiguousarray(mentions, np.int64)
     if len(number) != len(mentions) or len(set(map(len, keys))) > 1 or first < 0:
         raise ValueError("the mentions, their numbers and the keys do not fit together")
     if ((mentions < 0) | (mentions >= len(keys.word))).any():
         raise IndexError("a mention lies outside the words")
-    return _mentions.mention_pairs(mentions, number.astype(np.int64), *keys, _NEAR, _FAR, first)
+    return _mentions.mention_pairs(mentions, number.astype(np.int64), *keys[:-1], _NEAR, _FAR, first)
 
 
 def mention_pairs_reference(mentions: np.ndarray, number: np.ndarray, keys: WordKeys) -> np.ndarray:
@@ -50,8 +49,6 @@ def mention_pairs_reference(mentions: np.ndarray, number: np.ndarray, keys: Word
     for row, (head, first, last) in enumerate(mentions):
         for column, (other, start, end) in enumerate(mentions[:row]):
             unknown = min(keys.speaker[head], keys.speaker[other]) < 0
-            if unknown and keys.deictic[head] and keys.deictic[other] and keys.turn[head] != keys.turn[other]:
-                continue
             if keys.deictic[head] == keys.deictic[other] == 1 and keys.speaker[head] != keys.speaker[other]:
                 continue
             gap, nested = min(abs(number[row] - number[column]), len(_FAR) - 1), first <= end and start <= last

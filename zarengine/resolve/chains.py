@@ -83,7 +83,7 @@ class Linker:
 def find_chains(keys: WordKeys, heads: np.ndarray, best: np.ndarray, linked: np.ndarray) -> tuple[Clusters, np.ndarray]:
     """Return the chains of two or more mentions, and which links were kept.
 
-    A link is cut if it would chain an unknown speaker's "I" or "you" with another turn's, by way of other mentions.
+    A link is cut if it would chain an unknown speaker's "I" or "you" with another turn's, even through others.
     """
     nodes = np.arange(len(best))
     parent, deictic = np.where(linked, best, nodes), np.flatnonzero(keys.deictic[heads])

@@ -11,7 +11,7 @@ from zarengine.schema.relations import CASES
 class RestoreOptions:
     """Which omitted arguments are written, and how."""
 
-    threshold: float = 0.65
+    threshold: float = 0.7
     cases: Sequence[str] = ("ga", "o", "ni")
     brackets: str = "（）"
     """Two characters, or none."""

@@ -5,6 +5,7 @@ checkpoint needs to hold of them.
 """
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -58,14 +59,20 @@ def keep_if_best(module: nn.Module, score: float, work: Path) -> None:
         with safe_open(work / BEST, "pt") as stored:
             if float(stored.metadata()["score"]) > score:
                 return
+    save_weights(module, work / BEST, {"score": str(float(score))})
+
+
+def save_weights(module: nn.Module, path: Path, notes: dict[str, str] | None = None) -> None:
+    """Save a module's trained weights."""
     trained = {
         name: weight.detach().cpu().clone() for name, weight in module.named_parameters() if weight.requires_grad
     }
-    save_file(trained, work / "best.partial", {"score": str(float(score))})
-    (work / "best.partial").replace(work / BEST)
+    save_file(trained, path.with_suffix(".partial"), notes)
+    path.with_suffix(".partial").replace(path)
 
 
-def load_best(module: nn.Module, work: Path) -> None:
-    """Give a module the weights that were best on dev."""
-    module.load_state_dict(load_file(work / BEST), strict=False)
+def load_chosen(module: nn.Module, work: Path, average: Sequence[int]) -> None:
+    """Give a module the mean of its weights after some updates, or with none of those the best on dev."""
+    found = [load_file(work / name) for name in [f"weights-{update}.safetensors" for update in average] or [BEST]]
+    module.load_state_dict({name: sum(own[name] for own in found) / len(found) for name in found[0]}, strict=False)
     module.eval()

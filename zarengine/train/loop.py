@@ -10,7 +10,8 @@ import numpy as np
 import torch
 
 from zarengine.runtime.stage import overlapped
-from zarengine.train.checkpoints import keep_if_best, load_checkpoint, require_finite, save_checkpoint
+from zarengine.schema.errors import ZarError
+from zarengine.train.checkpoints import keep_if_best, load_checkpoint, require_finite, save_checkpoint, save_weights
 from zarengine.train.engine import fetch_weights, start_engine
 from zarengine.train.metrics import Metrics
 from zarengine.train.schedule import count_updates, plan_epoch, share
@@ -37,6 +38,10 @@ def fit(task: Task, work: Path) -> None:
     """Train a task's module, from the last checkpoint in `work` if there is one, and keep its best weights there."""
     recipe, settings = task.recipe, task.recipe.optimiser
     counts = count_updates(task, settings)
+    if max(recipe.average, default=0) > sum(counts):
+        raise ZarError(
+            f"Recipe key average names an update past the last, {sum(counts)}. Lower it, or give average=none."
+        )
     engine = start_engine(task.module, recipe, sum(counts))
     done, leads = load_checkpoint(engine, work / "checkpoints"), engine.global_rank == 0
     with ExitStack() as stack:
@@ -52,6 +57,7 @@ def fit(task: Task, work: Path) -> None:
             advance(1, 1)
             every = recipe.validate_every
             validates = update.number == sum(counts) or (update.number % every == 0 if every else update.ends_epoch)
+            validates |= update.number in recipe.average
             if metrics and (validates or update.number % _LOG_EVERY == 0):
                 seconds = time.monotonic() - logged
                 figures = {"loss": float(np.mean(losses)), "rate": engine.get_lr()[0], "seconds": seconds}
@@ -63,6 +69,8 @@ def fit(task: Task, work: Path) -> None:
                 if metrics:
                     metrics.log(update.number, figures := task.validate(), shown=True)
                     keep_if_best(task.module, figures.get("score", update.number), work)
+                    if update.number in recipe.average:
+                        save_weights(task.module, work / f"weights-{update.number}.safetensors")
             if validates or _is_due(engine, saved + 60 * recipe.checkpoint_minutes):
                 save_checkpoint(engine, work / "checkpoints", update.number)
                 saved = time.monotonic()

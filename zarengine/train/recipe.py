@@ -171,6 +171,8 @@ class Recipe(Section):
     checkpoint_minutes: Annotated[float, Field(ge=0)] = 5
     validate_every: PositiveInt | None = None
     """Updates. By default, each epoch."""
+    average: list[PositiveInt] = []
+    """Updates whose weights are averaged and exported, in place of the best on dev."""
     card: str = ""
     """Markdown for the model card: the data, its terms and the model's limits."""
     data: Data = Data()

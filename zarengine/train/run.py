@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from zarengine.schema.errors import ZarError
-from zarengine.train.checkpoints import load_best
+from zarengine.train.checkpoints import load_chosen
 from zarengine.train.engine import deepspeed_config, join_ranks
 from zarengine.train.loop import fit
 from zarengine.train.recipe import Recipe
@@ -51,7 +51,7 @@ def run_recipe(recipe: Recipe) -> Path:
         draft = work / "export"
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
-        load_best(task.module, work)
+        load_chosen(task.module, work, recipe.average)
         task.export(draft)
         draft.replace(output)
         print(f"Wrote {recipe.output}.", file=sys.stderr)
