@@ -36,11 +36,11 @@ cdef inline int likeness(
 
 def mention_pairs(
     const int64_t[:, ::1] mentions, const int64_t[::1] number, const int64_t[::1] word, const int64_t[::1] stem,
-    const int64_t[::1] telling, const int64_t[::1] deictic, const int64_t[::1] sentence, const int64_t[::1] speaker,
+    const int64_t[::1] telling, const int64_t[::1] person, const int64_t[::1] sentence, const int64_t[::1] speaker,
     const uint8_t[::1] near, const uint8_t[::1] far, int first,
 ):
     cdef int count = mentions.shape[0], row, column, place, alike, speakers
-    cdef int64_t head, other, gap, at
+    cdef int64_t head, other, gap, at, own, theirs
     array = np.full((count, count), 255, np.uint8)
     cdef uint8_t[:, ::1] pairs = array
     # One bit per word of a mention: most pairs have none in common, and so no word.
@@ -55,7 +55,10 @@ def mention_pairs(
             for column in range(row):
                 other = mentions[column, 0]
                 speakers = 0 if min(speaker[head], speaker[other]) < 0 else 1 + (speaker[head] != speaker[other])
-                if deictic[head] == 1 and deictic[other] == 1 and speaker[head] != speaker[other]:
+                own, theirs = person[head], person[other]
+                if own == 1 == theirs and speaker[head] != speaker[other] or own * theirs == 2 and speakers == 1:
+                    continue
+                if own * theirs in (3, 6) or own in (1, 2) and not theirs and sentence[head] != sentence[other]:
                     continue
                 place = alike = 0
                 if mentions[row, 1] > mentions[column, 2] or mentions[column, 1] > mentions[row, 2]:

@@ -13,7 +13,7 @@ def some_mentions(random, count):
         random.integers(-4, 4, 60),
         random.integers(5, size=60),
         random.integers(2, size=60),
-        random.integers(3, size=60),
+        random.integers(4, size=60),
     ]
     keys += [np.sort(random.integers(6, size=60)), random.integers(-1, 2, 60), np.sort(random.integers(4, size=60))]
     heads = np.sort(random.choice(np.arange(3, 57), count, replace=False))

@@ -13,6 +13,7 @@ from zarengine.mine.format import MineOptions
 from zarengine.mine.phrases import CLASS, OPENS, ROLES, forced_starts, noun_phrases
 from zarengine.mine.stage import MineStage
 from zarengine.models.tokenizer import load_splitter
+from zarengine.schema.records import error_reason
 from zarengine.text.analysis import analyse
 
 TEXT = "祖父が工場を始めた。工場で部品を作った。こともある。こともない。友人が祖父と部品を運んだ。"
@@ -96,7 +97,11 @@ def test_the_command_counts_drops_keeps_bad_records_and_shows_instances(run, jso
     assert result.status == 1
     assert all(line in result.err for line in ("2 instances", "2 dropped: an excluded word", "1 Text is not a string"))
     shard = pa.ipc.open_file(out / "part-000000.arrow").read_all()
-    assert shard["error"].to_pylist() == [row["error"] for row in run("resolve", source).rows]
+    assert [error and error_reason(error) for error in shard["error"].to_pylist()] == [
+        None,
+        "Text is not a string",
+        "Not Japanese",
+    ]
     assert shard["input_tokens"].to_pylist() == [7, None, None]
     assert "{工場 1}を始めた。 | [MASK 1]で" in run("inspect", out).out
     assert "another window" in run("mine", source, "-o", out, "--window", 2).err

@@ -8,7 +8,7 @@ from zarengine.kernels.mentions import WordKeys
 from zarengine.models.folder import find_model
 from zarengine.resolve.chains import find_chains
 
-TALK = ["I met my sister today.", "I hope you liked her.", "Yes, I did."]
+TALK = ["I lost my keys.", "I think you left them here.", "Yes, I did."]
 
 
 def turns(texts, speakers):
@@ -26,14 +26,14 @@ def test_the_english_model_is_small():
 def test_i_and_you_follow_the_speakers(english):
     found = chains(english(turns(TALK, "ABA")))
     assert [("I", "A"), ("my", "A"), ("you", "B"), ("I", "A")] in found
-    assert [("my sister", "A"), ("her", "B")] in found
+    assert [("my keys", "A"), ("them", "B")] in found
 
 
 @pytest.mark.parametrize(
     "record", [turns(TALK, [None] * 3), {"words": [{"text": word} for word in " ".join(TALK).split()]}]
 )
 def test_unknown_speakers_i_and_you_stay_in_their_turn(english, record):
-    assert [[text for text, _ in chain] for chain in chains(english(record))] == [["I", "my"], ["my sister", "her"]]
+    assert [[text for text, _ in chain] for chain in chains(english(record))] == [["I", "my"], ["my keys", "them"]]
 
 
 def test_nor_are_they_chained_through_a_name():
@@ -62,8 +62,8 @@ def test_case_punctuation_and_wrapping_do_not_matter(english, text):
 
 def test_a_name_is_found_again_after_thousands_of_words(english):
     filler = "".join(f"Box {n} held {n + 1} nails and a rope. " for n in range(400))
-    document = english(f"Professor Okonkwo opened the shop. {filler}Professor Okonkwo closed it.")
-    assert ["Professor Okonkwo"] * 2 in [[text for text, _ in chain] for chain in chains(document)]
+    document = english(f"Maria Okonkwo opened the shop. {filler}Maria Okonkwo closed it.")
+    assert ["Maria Okonkwo"] * 2 in [[text for text, _ in chain] for chain in chains(document)]
 
 
 def test_awkward_texts_give_right_spans_and_disjoint_clusters(english, awkward):

@@ -85,7 +85,7 @@ def test_speech_shows_accents_over_the_contour(show, run, recordings, tmp_path):
     run("resolve", recordings / "new.ogg", "-o", tmp_path / "results.parquet")
     page = show(tmp_path / "results.parquet")
     expect(page.locator(".word.nuclear.boundary")).to_have_text(["cottage.", "shed."])
-    assert "L" in page.locator(".word.nuclear path").first.get_attribute("d")
+    assert "L" in page.locator(".word.accent path").first.get_attribute("d")
 
 
 def test_a_gold_file_shows_misses_and_false_alarms(show, jsonl):

@@ -16,7 +16,10 @@ _MOST_KEYS = 256
 _UNFIT = (pa.ArrowException, OverflowError, UnicodeError)
 
 
-def _parsed(column: pa.Array) -> list:
+def python_values(column: pa.Array) -> list:
+    """Return a column's values, whether it has a type of its own or holds JSON."""
+    if column.type != JSON:
+        return column.to_pylist()
     return json.loads(f"[{','.join(text or 'null' for text in column.storage.to_pylist())}]")
 
 
@@ -24,7 +27,7 @@ def _natural_type(column: pa.Array) -> pa.DataType:
     if column.type != JSON:
         return column.type
     try:
-        values = _parsed(column)
+        values = python_values(column)
         typed = pa.array(values)
     except _UNFIT:
         return JSON
@@ -88,4 +91,4 @@ def _convert(column: pa.Array, kind: pa.DataType) -> pa.Array:
         return column
     if kind == JSON:
         return JSON.wrap_array(as_json(column))
-    return pa.array(_parsed(column), kind) if column.type == JSON else column.cast(kind)
+    return pa.array(python_values(column), kind) if column.type == JSON else column.cast(kind)

@@ -21,8 +21,8 @@ class WordKeys(NamedTuple):
     stem: np.ndarray
     telling: np.ndarray
     """Whether it is long, capitalised or a number, and so likely to be a content word."""
-    deictic: np.ndarray
-    """1 for a word like "I", 2 for one like "you", and otherwise 0."""
+    person: np.ndarray
+    """That of a personal pronoun, from 1 to 3, and otherwise 0."""
     sentence: np.ndarray
     speaker: np.ndarray
     """-1 where unknown."""
@@ -33,7 +33,7 @@ def mention_pairs(mentions: np.ndarray, number: np.ndarray, keys: WordKeys, firs
     """Return the matrix of `(place * 7 + likeness) * 3 + speakers`, in which rows before `first` are not filled.
 
     `mentions` has rows (head, first, last) of words, and `number` says which of its document's mentions each is. Only
-    earlier mentions can be reached, and one speaker's "I" cannot reach another's.
+    earlier mentions can be reached, and of those not the ones that `_clash`.
     """
     mentions = np.ascontiguousarray(mentions, np.int64)
     if len(number) != len(mentions) or len(set(map(len, keys))) > 1 or first < 0:
@@ -49,7 +49,7 @@ def mention_pairs_reference(mentions: np.ndarray, number: np.ndarray, keys: Word
     for row, (head, first, last) in enumerate(mentions):
         for column, (other, start, end) in enumerate(mentions[:row]):
             unknown = min(keys.speaker[head], keys.speaker[other]) < 0
-            if keys.deictic[head] == keys.deictic[other] == 1 and keys.speaker[head] != keys.speaker[other]:
+            if _clash(keys, head, other):
                 continue
             gap, nested = min(abs(number[row] - number[column]), len(_FAR) - 1), first <= end and start <= last
             place = 0 if nested else int((_NEAR if keys.sentence[head] == keys.sentence[other] else _FAR)[gap])
@@ -57,6 +57,18 @@ def mention_pairs_reference(mentions: np.ndarray, number: np.ndarray, keys: Word
             speakers = 0 if unknown else 1 + (keys.speaker[head] != keys.speaker[other])
             pairs[row, column] = (place * FACTORS[1] + likeness) * FACTORS[2] + speakers
     return pairs
+
+
+def _clash(keys: WordKeys, head: int, other: int) -> bool:
+    """Rule out two speakers' "I", one speaker's "I" and "you", "you" and "her", and "you" and a distant noun."""
+    own, theirs, same = keys.person[head], keys.person[other], keys.speaker[head] == keys.speaker[other]
+    if own == theirs == 1:
+        return not same
+    if {own, theirs} == {1, 2}:
+        return same and keys.speaker[head] >= 0
+    if own in (1, 2) and not theirs:
+        return keys.sentence[head] != keys.sentence[other]
+    return {own, theirs} in ({1, 3}, {2, 3})
 
 
 def _likeness(keys: WordKeys, head: int, span: range, other: int, earlier: range) -> int:

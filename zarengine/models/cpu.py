@@ -39,7 +39,6 @@ class ByteDropout(nn.Dropout):
 
 def suit_to_cpu(model: nn.Module) -> None:
     """Use plain attention, whose backward pass is several times quicker than the fused one's, and `ByteDropout`."""
-    torch.set_flush_denormal(True)  # tiny attention weights and gradients would take the processor's slow path
     for module in list(model.modules()):
         if hasattr(module, "set_attn_implementation"):
             module.set_attn_implementation("cpu" if has_plain_attention(module) else "eager")  # type: ignore[operator]

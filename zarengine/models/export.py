@@ -53,7 +53,7 @@ def export_model(
     if isinstance(model, FusedModel | CoreferenceModel):
         arrays |= scorer_tables(model)
         if int8:
-            quantise(model)
+            quantise(model, both=isinstance(model, FusedModel))
         tokens = torch.full((1, 9), config.vocabulary.unknown)
         inputs = {"tokens": tokens, "words": torch.zeros(1, 6, 5).long(), "nodes": torch.arange(4)[None]}
         if isinstance(model, CoreferenceModel):

@@ -100,12 +100,17 @@ class _Lstm(_Quantised):
         return output.reshape(1, -1, size), None
 
 
-def quantise(model: nn.Module) -> None:
-    """Exchange a model's linear layers, LSTMs and large embeddings for int8 ones, in place."""
+def quantise(model: nn.Module, both: bool) -> None:
+    """Exchange a model's linear layers, LSTMs and large embeddings for int8 ones, in place.
+
+    The second layer of each feed-forward pair gets scales per token, and with `both`, at some cost, the first too.
+    """
     for path, module in list(model.named_modules()):
         for name, child in module.named_children():
             if type(child) is nn.Linear:
-                feeds_forward = path.startswith("encoder") and child.in_features != child.out_features
+                feeds_forward = path.startswith("encoder") and (
+                    child.in_features > child.out_features or (both and child.in_features < child.out_features)
+                )
                 setattr(module, name, (_FeedForward if feeds_forward else _Linear)(child))
             elif type(child) is nn.LSTM:
                 setattr(module, name, _Lstm(child))

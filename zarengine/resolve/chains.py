@@ -86,13 +86,13 @@ def find_chains(keys: WordKeys, heads: np.ndarray, best: np.ndarray, linked: np.
     A link is cut if it would chain an unknown speaker's "I" or "you" with another turn's, even through others.
     """
     nodes = np.arange(len(best))
-    parent, deictic = np.where(linked, best, nodes), np.flatnonzero(keys.deictic[heads])
+    parent, deictic = np.where(linked, best, nodes), np.isin(keys.person[heads], (1, 2))
     if (keys.speaker[heads[deictic]] < 0).any():
         # Each chain's first "I" or "you" is carried along it, since links only lead back.
-        root, first, is_deictic = nodes.tolist(), dict[int, int](), keys.deictic[heads].tolist()
-        for mention in np.flatnonzero(linked | keys.deictic[heads].astype(bool)).tolist():
+        root, first = nodes.tolist(), dict[int, int]()
+        for mention in np.flatnonzero(linked | deictic).tolist():
             own, root[mention] = heads[mention], root[parent[mention]]
-            if is_deictic[mention]:
+            if deictic[mention]:
                 earlier = first.setdefault(root[mention], own)
                 if min(keys.speaker[earlier], keys.speaker[own]) < 0 and keys.turn[earlier] != keys.turn[own]:
                     parent[mention] = root[mention] = mention

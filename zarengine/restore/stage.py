@@ -1,6 +1,5 @@
 """The restore stage: records, or results that need no model, in; results with their restored text out."""
 
-import json
 import re
 from dataclasses import asdict, replace
 from threading import Lock
@@ -8,8 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from zarengine.corpus.columns import common_schema, conform
-from zarengine.corpus.jsonl import as_json
+from zarengine.corpus.columns import common_schema, conform, python_values
 from zarengine.resolve.stage import ResolveOptions, ResolveStage
 from zarengine.restore.options import RestoreOptions
 from zarengine.restore.writing import restore_rows
@@ -70,7 +68,7 @@ class RestoreStage:
         # Reading renamed our `error` past any that the user had.
         error = max((name for name in names if re.fullmatch("(input_)+error", name)), key=len, default="input_error")
         present = [name for name in (*LINKS, error) if name in names]
-        values = {name: [json.loads(text or "null") for text in as_json(records[name]).to_pylist()] for name in present}
+        values = {name: python_values(records[name]) for name in present}
         earlier = _ADDED if "insertions" in names else ()  # what restoring added before is made anew
         bare = records.drop_columns([name for name in names if name in (*present, *earlier)])
         items, rows = read_items(bare, self.resolver.options.language), []

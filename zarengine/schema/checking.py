@@ -1,6 +1,6 @@
 """Checks results that users may have corrected, and fills in what they left out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -22,27 +22,39 @@ def offsets_of(text: str, span: Row) -> tuple[int, int]:
     raise ValueError(f"{written!r} is not at {start}:{end}, and the text has it {text.count(written or chr(0))} times")
 
 
+def _completer(kind: pa.DataType) -> Callable[[Any, Any], Any]:
+    """Return a function of a value and the row's text. Arrow's types are slow to ask, so that is done once."""
+    if pa.types.is_list(kind):
+        item = _completer(kind.value_type)
+        return lambda values, text: [item(value, text) for value in values or ()]
+    casts = [(field.name, _CASTS[field.type]) for field in kind if field.type in _CASTS]
+    inner = [(field.name, _completer(field.type)) for field in kind if field.type not in _CASTS]
+
+    def complete(value: Any, text: Any) -> dict[str, Any]:
+        found = {name: None if (given := value.get(name)) is None else cast(given) for name, cast in casts}
+        for name, function in inner:
+            found[name] = function(value.get(name), text)
+        if "start" in found and not found.get("referent"):
+            found["start"], found["end"] = start, end = offsets_of(text, found)
+            if "text" in found:
+                found["text"] = text[start:end]
+        if found.get("case", CASES[0]) not in CASES:
+            raise ValueError(f"the case {found['case']!r} is none of {', '.join(CASES)}")
+        return found
+
+    return complete
+
+
+_COMPLETERS = {name: _completer(kind) for name, kind in LINKS.items()}
+
+
 def located(row: Row) -> dict[str, Any]:
     """Return a row's LINKS with every field present and of its type, and every span where its text is.
 
     Raise ValueError for a row that is no result.
     """
-
-    def complete(value: Any, kind: pa.DataType) -> Any:
-        if pa.types.is_list(kind):
-            return [complete(item, kind.value_type) for item in value or []]
-        if not pa.types.is_struct(kind):
-            return None if value is None else _CASTS[kind](value)
-        found = {field.name: complete(value.get(field.name), field.type) for field in kind}
-        if "start" in found and not found.get("referent"):
-            found["start"], found["end"] = start, end = offsets_of(row["text"], found)
-            found |= {"text": row["text"][start:end]} if "text" in found else {}
-        if found.get("case", CASES[0]) not in CASES:
-            raise ValueError(f"the case {found['case']!r} is none of {', '.join(CASES)}")
-        return found
-
     try:
-        links = {name: complete(row.get(name), kind) for name, kind in LINKS.items()}
+        links = {name: complete(row.get(name), row.get("text")) for name, complete in _COMPLETERS.items()}
     except (KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"it lacks {error}" if isinstance(error, KeyError) else "a field has another form") from error
     links["predicates"].sort(key=lambda predicate: predicate["start"])

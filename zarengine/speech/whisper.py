@@ -39,6 +39,7 @@ def _converted(name: str) -> str:
         from transformers.utils import logging
 
         logging.set_verbosity_error()
+        logging.disable_progress_bar()
         draft, source = folder.with_name(f"{folder.name}.{os.getpid()}"), str(local) if newest else name
         try:
             TransformersConverter(source, copy_files=["preprocessor_config.json"]).convert(

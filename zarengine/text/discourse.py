@@ -44,10 +44,10 @@ class Discourse:
     prosody: np.ndarray
     """Per word, whether it has an accent and a nuclear accent, and whether it counts towards a mention's length."""
 
-    def plan(self, window: int, context: int) -> np.ndarray:
+    def plan(self, window: int, context: int, filled: bool = False) -> np.ndarray:
         """Return per window its range of subwords, then in words its start, its own start and end, and its end."""
         subwords = self.subwords
-        windows = plan_windows(subwords.bounds, self.analysis.document_sentences, window - 2, context)
+        windows = plan_windows(subwords.bounds, self.analysis.document_sentences, window - 2, context, filled)
         words = np.searchsorted(subwords.last, windows.astype(subwords.last.dtype))
         return np.hstack([windows[:, ::3], words])[words[:, 1] < words[:, 2]]
 
@@ -76,8 +76,8 @@ def read_discourse(
     boundary = np.where((boundary == YES) & (np.diff(unit, append=-2) == 0), NO, boundary)
     marks = np.stack([1 + words.context, opens * (1 + changes), boundary * options["boundaries"]], 1).astype(np.int8)
     telling = (words.context != SYMBOL) & ((words.end - words.start > 3) | (words.context != LOWER) & ~opens)
-    deictic = np.select([np.isin(words.lemma, hash_words(person)) for person in options["deictics"]], [1, 2])
-    columns = (words.lemma, stems(analysis), telling, deictic, sentence, speaker, timeline.turn(unit, sentence))
+    person = np.select([np.isin(words.lemma, hash_words(pronouns)) for pronouns in options["pronouns"]], [1, 2, 3])
+    columns = (words.lemma, stems(analysis), telling, person, sentence, speaker, timeline.turn(unit, sentence))
     vocabulary, used = splitter.vocabulary, options["features"]
     # The parts of "John's" or "U.S." are one spoken word.
     counts = (words.context != SYMBOL) & ((np.diff(unit, prepend=-2) != 0) | ~timeline.are_words[unit])

@@ -6,19 +6,21 @@ from itertools import pairwise
 import numpy as np
 
 
-def plan_windows(sentence_bounds: np.ndarray, document_sentences: np.ndarray, size: int, context: int) -> np.ndarray:
+def plan_windows(
+    sentence_bounds: np.ndarray, document_sentences: np.ndarray, size: int, context: int, filled: bool = True
+) -> np.ndarray:
     """Return a row `(start, own_start, own_end, end)` of subword positions per window.
 
     Every subword is owned by one window, which answers its queries. A window holds at most `size` subwords of one
     document, and up to `context` of them come before those it owns. Windows start and end with sentences unless that
-    would leave too little context, or a sentence does not fit.
+    would leave too little context, or a sentence does not fit. If `filled`, the last one spends the room that is left
+    on more context.
     """
     bounds, windows = sentence_bounds.tolist(), []
     for first, last in pairwise(sentence_bounds[document_sentences].tolist()):
         own_start = first
         while own_start < last:
-            # The last window spends the room that is left on more context.
-            earliest = max(first, min(own_start - context, last - size))
+            earliest = max(first, min(own_start - context, last - size if filled else last))
             start = bounds[bisect_left(bounds, earliest)]
             if start != earliest and own_start - start < context // 2:
                 start = earliest

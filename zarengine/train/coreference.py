@@ -97,7 +97,7 @@ class CoreferenceTask(Task):
             if start.config.options["prior"]:
                 self.model.scorer.prosody.data.zero_()
         options = {
-            "deictics": [self.settings.first_person, self.settings.second_person],
+            "pronouns": [self.settings.first_person, self.settings.second_person, self.settings.third_person],
             "mentions": self.settings.mentions,
             "prior": 0,
         }
@@ -152,11 +152,11 @@ class CoreferenceTask(Task):
 
     def _arrays(self, document: ChainDocument, lines: bool, random: np.random.Generator) -> dict:
         speech, config = document.speech(lines), self.config
-        # No deictics are named: the corpus knows who "I" is even where it names no speaker.
+        # No pronouns are named: the corpus knows who "I" is even where it names no speaker.
         timeline = Timeline([speech.text], [speech])
-        discourse = read_discourse([speech.text], timeline, self.splitter, config.options | {"deictics": [[], []]})
+        discourse = read_discourse([speech.text], timeline, self.splitter, config.options | {"pronouns": [[], [], []]})
         sizes = random.integers(max(2 * config.context, 2 * config.window // 3), config.window + 1, 6)
-        plans = (discourse.plan(int(size), config.context) for size in sizes)
+        plans = (discourse.plan(int(size), config.context, filled=True) for size in sizes)
         plan = min(plans, key=lambda plan: len(plan) * (plan[:, 1] - plan[:, 0]).max())
         return {
             "passages": [discourse.passage(row) for row in plan],

@@ -100,7 +100,22 @@ class Coreference(Section):
     language: str = "en"
     first_person: list[str] = ["i", "me", "my", "mine", "myself"]
     second_person: list[str] = ["you", "your", "yours", "yourself", "yourselves"]
-    """Who speaks limits how these words can be chained."""
+    third_person: list[str] = [
+        "he",
+        "him",
+        "his",
+        "himself",
+        "she",
+        "her",
+        "hers",
+        "herself",
+        "it",
+        "its",
+        "they",
+        "them",
+        "their",
+    ]
+    """Person, and who speaks, limit how these pronouns can be chained."""
     features: list[Literal["accent", "nuclear"]] = ["accent"]
     """What a mention is told of its prosody."""
     mentions: Literal["short", "all"] = "short"
