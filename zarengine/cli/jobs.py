@@ -72,7 +72,8 @@ def reported(job: Job, max_errors: int, show_progress: bool = True) -> Iterator[
         yield
     seconds, tally = time.perf_counter() - started, job.tally
     done = tally.records - job.resumed
-    lines = [f"{done:,} document{'s' * (done != 1)} in {seconds:.1f} s ({done / seconds:,.0f} a second)"]
+    rate = f"{done / seconds:,.0f}" if done >= 10 * seconds else f"{done / seconds:.2g}"
+    lines = [f"{done:,} document{'s' * (done != 1)} in {seconds:.1f} s ({rate} a second)"]
     lines[0] += f"; {job.resumed:,} were done before." if job.resumed else "."
     lines += [f"  {count:>12,} {name}" for name, count in tally.counts.items()]
     if tally.rejected:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,7 @@ def _converted(name: str) -> str:
         from transformers import AutoTokenizer
         from transformers.utils import logging
 
+        print(f"Preparing {name}. This happens once.", file=sys.stderr)
         logging.set_verbosity_error()
         logging.disable_progress_bar()
         draft, source = folder.with_name(f"{folder.name}.{os.getpid()}"), str(local) if newest else name
