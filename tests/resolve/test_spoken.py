@@ -137,3 +137,10 @@ def test_mixed_records_get_their_own_models_and_the_same_rows_everywhere(run, js
     for batch in (pa.Table.from_pylist(records[:1]), {"turns": [records[0]["turns"]]}):
         assert resolver(batch)["clusters"].to_pylist() == [rows[0]["clusters"]]
     assert "(ja)" in run("resolve", "--text", "本を買った。", "--model", "en").rows[0]["error"]
+
+
+@pytest.mark.parametrize("own", [{"pitch": 120.5}, {"offset": 10**9}, {"nuclear": True}, {"confidence": 0.9}])
+def test_a_words_own_fields_are_not_lost(english, own):
+    words = [{"text": "Tom"} | own]
+    assert english({"words": words})["input_words"] == words
+    assert english(pa.table({"words": [words]}))["input_words"].to_pylist() == [words]

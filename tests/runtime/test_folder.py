@@ -107,7 +107,7 @@ def test_two_runs_on_one_folder_leave_it_whole(run, jsonl, stories, tmp_path):
 
 
 def test_a_fault_that_one_record_provokes_costs_one_row_and_can_be_retried(run, corpus, tmp_path, monkeypatch):
-    original = stage.screen
+    original = stage.make_rows
 
     def faulty(records, *arguments, **options):
         if any(row["id"].endswith("2.jsonl:2") and not row["error"] for row in records.to_pylist()):
@@ -115,7 +115,7 @@ def test_a_fault_that_one_record_provokes_costs_one_row_and_can_be_retried(run, 
         return original(records, *arguments, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(stage, "screen", faulty)
+        patch.setattr(stage, "make_rows", faulty)
         assert "1 Internal error" in run("resolve", corpus, "-o", tmp_path / "out").err
     assert pq.read_table(tmp_path / "out")["error"].null_count == 9
     before = snapshot(tmp_path / "out")

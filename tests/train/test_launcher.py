@@ -15,11 +15,21 @@ from safetensors.numpy import load_file
 CHANGES = ["optimiser.epochs=2", "optimiser.batch=7", "optimiser.head_rate=2e-3", "data.joined=0", "validate_every=100"]
 
 
-def launch(recipe, output, *changes):
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    launcher = [Path(sys.executable).with_name("deepspeed"), "--num_accelerators=2", "--master_addr=127.0.0.1"]
-    command = [*launcher, f"--master_port={port}", "--module", "zarengine.train", recipe, f"output={output}"]
+        return free.getsockname()[1]
+
+
+def launch(recipe, output, *changes, place=("--num_accelerators=2",), port=None):
+    launcher = [Path(sys.executable).with_name("deepspeed"), *place, "--master_addr=127.0.0.1"]
+    command = [
+        *launcher,
+        f"--master_port={port or free_port()}",
+        "--module",
+        "zarengine.train",
+        recipe,
+        f"output={output}",
+    ]
     return subprocess.Popen(
         [*command, *CHANGES, "optimiser.tokens=60", *changes], env=os.environ | {"OMP_NUM_THREADS": "1"}
     )
@@ -43,6 +53,14 @@ def test_two_ranks_with_a_users_zero_2_json_equal_one_rank(recipe, alone, tmp_pa
     config = {"zero_optimization": {"stage": 2}, "train_batch_size": 999}
     (tmp_path / "ds.json").write_text(json.dumps(config))
     assert launch(recipe, tmp_path / "model", f"deepspeed.config={tmp_path / 'ds.json'}").wait() == 0
+    assert_same_weights(tmp_path / "model", alone)
+
+
+def test_two_nodes_of_a_hostfile_equal_one_rank(recipe, alone, tmp_path):
+    (tmp_path / "hosts").write_text("localhost slots=1\n127.0.0.1 slots=1\n")
+    place, port = (f"--hostfile={tmp_path / 'hosts'}", "--no_ssh"), free_port()
+    nodes = [launch(recipe, tmp_path / "model", place=(*place, f"--node_rank={n}"), port=port) for n in range(2)]
+    assert [node.wait(120) for node in nodes] == [0, 0]
     assert_same_weights(tmp_path / "model", alone)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, TypeGuard, overload
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +12,13 @@ from zarengine.corpus.batching import batched
 from zarengine.corpus.tables import split_table
 from zarengine.resolve.stage import ResolveOptions, ResolveStage
 from zarengine.runtime.stage import overlapped
-from zarengine.schema.records import Fields, Record, batch_from_records, keeps_words, output_names
+from zarengine.schema.records import Fields, Record, batch_from_records, output_names
 from zarengine.schema.results import RESULTS
+from zarengine.schema.spoken import SPEECH_FIELDS, keeps_words
+
+
+def _is_list(value: Any) -> TypeGuard[list | np.ndarray]:
+    return isinstance(value, list | np.ndarray)
 
 
 class Resolver:
@@ -79,12 +84,10 @@ class Resolver:
 
     def _is_batch(self, source: Mapping[str, Any]) -> bool:
         """Tell columns from one record, whose turns or words are a list too, but of mappings."""
-        columns = [source.get(name) for name in (self._fields.text, "audio", "turns", "words")]
-        return any(
-            isinstance(c, list | np.ndarray) and (at < 2 or any(isinstance(v, list | np.ndarray) for v in c[:1]))
-            for at, c in enumerate(columns)
-            if at < 1 or columns[0] is None
-        )
+        if (text := source.get(self._fields.text)) is not None:
+            return _is_list(text)
+        units = (source.get(name) for name in ("turns", "words"))
+        return _is_list(source.get("audio")) or any(_is_list(u) and any(map(_is_list, u[:1])) for u in units)
 
     def _record(self, number: int, source: Any) -> Record:
         fields = source if isinstance(source, Mapping) else {self._fields.text: source}
@@ -100,7 +103,7 @@ class Resolver:
         ours, theirs = [], []
         for record in records:
             names = self._fields.find(map(str, record.fields))
-            read = [*filter(None, names), "turns", "words", "audio"]
+            read = [*filter(None, names), *SPEECH_FIELDS]
             ours.append(record._replace(fields={name: record.fields[name] for name in read if name in record.fields}))
             taken = [*names, *(["words"] if keeps_words(record.fields, names[2]) else [])]
             others = {str(name): value for name, value in record.fields.items() if name not in taken}

@@ -1,19 +1,17 @@
 """Input records as a stage receives them: checked, with the user's other fields alongside."""
 
 import json
-import os
-import posixpath
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from zarengine.schema.arrays import strings
 from zarengine.schema.errors import ZarError
+from zarengine.schema.spoken import SPEECH_FIELDS, are_ours, audio_location, keeps_words, spoken_fields
 
 MAX_CHARACTERS = 2_000_000
 ORIGIN = "_origin"
@@ -26,8 +24,6 @@ JSON = pa.json_()
 """The type of fields that came from JSON or CSV, where a field's type may change from one record to the next."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _JAPANESE_NAMES = {"id": ("番号", "識別子"), "language": ("言語",), "text": ("本文", "テキスト", "文章", "文", "原文")}
-_STORES = ("s3", "gs", "gcs", "abfs", "az")
-_WORD_FIELDS = {"text", "offset", "start", "end", "speaker", "accent", "boundary", "pitch"}
 
 
 class Record(NamedTuple):
@@ -66,7 +62,7 @@ class Fields:
 
     def has_text(self, names: Collection[str]) -> bool:
         """Say whether records with these fields can have a text, or speech that stands for one."""
-        return bool(self.find(names)[2] or (self.text == "text" and {"turns", "words", "audio"}.intersection(names)))
+        return bool(self.find(names)[2] or (self.text == "text" and set(SPEECH_FIELDS).intersection(names)))
 
     def require(self, names: Iterable[str], source: str) -> None:
         """Refuse a source in which the fields that the user named do not exist."""
@@ -105,7 +101,7 @@ def batch_from_records(records: Sequence[Record], fields: Fields) -> pa.RecordBa
         if (names := known.get(keys := tuple(values))) is None:
             names = known[keys] = fields.find(keys)
         id, language, text = (values.get(name) if name else None for name in names)
-        rows.append(_check(origin, id, language, text, _spoken(values, text), problem, fields, folder))
+        rows.append(_check(origin, id, language, text, spoken_fields(values, text), problem, fields, folder))
         for key in keys:
             if key not in names and not (key == "words" and keeps_words(values, names[2])):
                 if key not in extra:
@@ -118,45 +114,15 @@ def batch_from_arrow(batch: pa.RecordBatch, origins: Sequence[str], fields: Fiel
     """Check the rows of a user's own Arrow batch and return them as a batch of records."""
     names, present = fields.find(batch.schema.names), batch.schema.names
     columns = [_values(batch[name]) if name else [None] * len(batch) for name in names]
-    speech = batch.select([name for name in ("turns", "words", "audio") if name in present]).to_pylist()
+    speech = batch.select([name for name in SPEECH_FIELDS if name in present]).to_pylist()
     rows = [
-        _check(origin, id, language, text, _spoken(values, text), None, fields, folder)
+        _check(origin, id, language, text, spoken_fields(values, text), None, fields, folder)
         for origin, id, language, text, values in zip(origins, *columns, speech or [{}] * len(batch), strict=True)
     ]
     word = getattr(batch["words"].type, "value_type", None) if "words" in present else None
-    if isinstance(word, pa.StructType) and "text" in word.names and _are_ours(word.names):
+    if isinstance(word, pa.StructType) and "text" in word.names and are_ours(word.names):
         names.append("words")
     return _assemble(rows, [pair for pair in zip(present, batch.columns, strict=True) if pair[0] not in names])
-
-
-def _spoken(values: Mapping[str, Any], text: Any) -> dict[str, Any]:
-    """Return a record's speech. Beside a text, a `words` or `turns` of another form is the user's own field."""
-    audio = {} if values.get("audio") is None else {"audio": values["audio"]}
-    for name in ("words", "turns"):
-        units = values.get(name)
-        if (
-            isinstance(units, list)
-            and units
-            and (text is None or all(isinstance(u, dict) and "text" in u for u in units))
-        ):
-            return {name: units} | audio
-    if text is not None:
-        return {}
-    malformed = {name: values[name] for name in ("words", "turns") if values.get(name) is not None}
-    return audio if not malformed and audio else dict(list(malformed.items())[:1])
-
-
-def keeps_words(values: Mapping[str, Any], text_name: str | None) -> bool:
-    """Say whether the output's `words` hold all that a record's did. Otherwise those pass through as well."""
-    words = values.get("words")
-    if not isinstance(words, list) or (words and "words" not in _spoken(values, values.get(text_name or ""))):
-        return False
-    return all(isinstance(word, dict) and _are_ours(word) for word in words)
-
-
-def _are_ours(names: Collection[str]) -> bool:
-    """A `nuclear` is ours only beside an `offset`: we derive it, and a user's own would be lost."""
-    return all(name in _WORD_FIELDS or (name == "nuclear" and "offset" in names) for name in names)
 
 
 def rejecting(batch: pa.RecordBatch, problems: Mapping[str, str]) -> pa.RecordBatch:
@@ -208,24 +174,12 @@ def _check(
     elif not spoken:
         problem = problem or f"Missing text (no value for {fields.text!r}). Add it, or name it with --text-field."
     if "audio" in spoken:
-        if (location := _audio_location(spoken["audio"], folder)) is None:
+        if (location := audio_location(spoken["audio"], folder)) is None:
             problem = problem or f"Invalid audio ({spoken['audio']!r:.60}). Give a path from the input file's folder."
         spoken = spoken | {"audio": location}
     name = origin if id is None or id == "" else str(int(id) if isinstance(id, float) and id.is_integer() else id)
     error, speech = problem and error_message(origin, problem), json.dumps(spoken, default=_plain) if spoken else None
     return [origin, name, None if language is None else str(language), text, error, speech]
-
-
-def _audio_location(audio: Any, folder: str) -> str | None:
-    """A record may point into an object store or its own file's store, but cannot make us call any other host."""
-    if not isinstance(audio, str | PurePath) or not (path := str(audio)) or "::" in path or "\0" in path:
-        return None
-    if "://" in path:
-        return path if path.partition("://")[0] in _STORES or (folder and path.startswith(folder)) else None
-    protocol, mark, base = folder.rpartition("://")
-    if mark and path.startswith("/"):
-        return None
-    return protocol + mark + posixpath.normpath(posixpath.join(base or os.getcwd(), path))
 
 
 def _assemble(rows: list[list[str | None]], extra: list[tuple[str, pa.Array]]) -> pa.RecordBatch:

@@ -65,7 +65,7 @@ def read_speech(units: Any, are_words: bool, text: str | None, separator: str, a
     """Check a record's `turns` or `words`. They are found in its `text`, or if it has none are joined to make it."""
     noun = "word" if are_words else "turn"
     if not isinstance(units, list):
-        raise RecordError(f'Malformed {noun}s (not a list). Write them as [{{"text": "…"}}].')
+        raise RecordError(f'Malformed {noun}s (not a list). Write them as [{{"text": "…"}}], or give --text-field.')
     for number, unit in enumerate(units, 1):
         if not isinstance(unit, dict) or not isinstance(unit.get("text"), str):
             raise RecordError(f'Malformed {noun}s (number {number} has no text). Write each as {{"text": "…"}}.')

@@ -7,6 +7,8 @@ _JAPANESE = re.compile("[ぁ-ゖァ-ヺ々〆ｦ-ｯｱ-ﾝ㐀-䶿一-鿿\u2f00-
 _LETTER = re.compile(r"[^\W\d_]")
 _LATIN = re.compile("[A-Za-zＡ-Ｚａ-ｚ]")
 _PROSE = re.compile(r"[^\W\d_][\s,.!?]{1,3}[^\W\d_]")
+_SENTENCE = re.compile("[ぁ-ゖァ-ヺ一-鿿][。．]|[一-鿿][がをはに]")
+_STRAY = 100  # Latin letters for each kana or kanji
 _SAMPLE = 5000  # characters
 
 
@@ -14,6 +16,14 @@ def language_code(name: str | None) -> str | None:
     """Return the two-letter code for a tag such as `jpn` or `ja-JP`, and None for one that says nothing."""
     code = re.split("[-_]", (name or "").strip().lower())[0]
     return None if code in ("", "und") else _ALIASES.get(code, code)
+
+
+def _has_japanese(text: str) -> bool:
+    """Any kana or kanji counts, but for a name or two in a long Latin text with no Japanese sentence."""
+    if _SENTENCE.search(text):
+        return True
+    count = len(_JAPANESE.findall(text))
+    return count > 0 and (len(text) <= _STRAY * count or len(_LATIN.findall(text)) <= _STRAY * count)
 
 
 def language_of(text: str, assumed: str | None) -> str:
@@ -25,7 +35,7 @@ def language_of(text: str, assumed: str | None) -> str:
     if assumed not in (None, "ja"):
         japanese, letters = (len(pattern.findall(text[:_SAMPLE])) for pattern in (_JAPANESE, _LETTER))
         return "ja" if 2 * japanese > letters and assumed != "zh" else str(assumed)
-    if _JAPANESE.search(text) or not (_PROSE if assumed else _LETTER).search(text):
+    if _has_japanese(text) or not (_PROSE if assumed else _LETTER).search(text):
         return "ja"
     latin, letters = (len(pattern.findall(text[:_SAMPLE])) for pattern in (_LATIN, _LETTER))
     return "en" if 2 * latin >= letters else "und"
