@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from glob import escape
 from pathlib import PurePosixPath
@@ -44,7 +45,11 @@ def _neighbours(files: Sequence[InputFile]) -> list[InputFile]:
     for file in {_place(file)[0]: file for file in files}.values():
         assert file.store is not None
         shown = file.name[: -len(file.path.rpartition("/")[2])]
-        for path, info in file.store.glob(f"{escape(file.path.rpartition('/')[0])}/*", detail=True).items():
+        listed = {}
+        with suppress(PermissionError):  # a file can be readable in a folder that cannot be listed, as on the web
+            if not file.url.startswith("http"):
+                listed = file.store.glob(f"{escape(file.path.rpartition('/')[0])}/*", detail=True)
+        for path, info in listed.items():
             if info["type"] != "directory" and InputFile("", path=path).suffix in AUDIO_ENDINGS + _TRANSCRIPTS:
                 found.append(describe(file.store, shown + path.rpartition("/")[2], info, file.partitions))
     return found

@@ -10,10 +10,8 @@ from zarengine.speech.acoustics import (
     F0,
     FEATURES,
     FRAMES_PER_SECOND,
-    Tracker,
     frame_features,
     normalised,
-    track_pitch,
 )
 from zarengine.speech.audio import read_blocks
 
@@ -25,11 +23,11 @@ _SAMPLES = 8  # of a word's pitch, for display
 class HeardWords:
     """The words of a record that have times, with their audio."""
 
-    def __init__(self, speech: Speech, tracker: Tracker = track_pitch) -> None:
+    def __init__(self, speech: Speech) -> None:
         assert speech.audio is not None
         self.numbers = np.flatnonzero(speech.timed)
         """Which of the record's words they are."""
-        times, channels = speech.times[self.numbers], frame_features(read_blocks(speech.audio, RATE), tracker)
+        times, channels = speech.times[self.numbers], frame_features(read_blocks(speech.audio, RATE))
         count = channels.shape[1]
         if (late := np.flatnonzero(times[:, 1] > count / FRAMES_PER_SECOND + _OVERRUN)).size:
             word = speech.text[slice(*speech.offsets[self.numbers[late[0]]])][:30]
@@ -71,7 +69,7 @@ class HeardWords:
 
     def _covered(self, words: np.ndarray, margin: int, count: int) -> np.ndarray:
         edges = [
-            np.bincount((side).clip(0, count), minlength=count + 1)
+            np.bincount(side.clip(0, count), minlength=count + 1)
             for side in (self.start[words] - margin, self.end[words] + margin)
         ]
         return np.cumsum(edges[0] - edges[1])[:count] > 0
