@@ -6,7 +6,6 @@ from itertools import pairwise
 import numpy as np
 
 from zarengine.evaluate.conll import document_counts
-from zarengine.resolve.chains import find_chains
 from zarengine.resolve.coreference import Coreference
 from zarengine.schema.chains import ChainDocument, Chains
 from zarengine.text.timeline import Timeline
@@ -23,11 +22,10 @@ class ChainRun:
 
     def counts(self, threshold: float, singletons: bool = False) -> np.ndarray:
         """Return the counts of each document."""
-        discourse, spans, best, chance = self.links
-        analysis = discourse.analysis
-        (members, bounds, _), _ = find_chains(discourse.keys, spans[:, 0], best, (chance >= threshold) & (chance > 0))
+        analysis, spans = self.links.discourse.analysis, self.links.spans
+        (members, bounds, _), _ = self.links.chains(threshold)
         if singletons:
-            members = np.append(members, alone := np.setdiff1d(np.arange(len(best)), members))
+            members = np.append(members, alone := np.setdiff1d(np.arange(len(spans)), members))
             bounds = np.append(bounds, bounds[-1] + 1 + np.arange(len(alone)))
         document = analysis.word_document[spans[members, 0]]
         start, end = (

@@ -13,6 +13,7 @@ from zarengine.kernels.ragged import owners
 from zarengine.kernels.scorer import Scorer
 from zarengine.models.folder import Config, ModelFolder
 from zarengine.resolve.chains import Linker, find_chains, find_mentions
+from zarengine.resolve.links import Clusters
 from zarengine.resolve.spans import Spans
 from zarengine.schema.arrays import lists, numbers, structs
 from zarengine.schema.results import CLUSTER, LINKS, MENTION
@@ -28,6 +29,11 @@ class Links(NamedTuple):
     spans: np.ndarray
     best: np.ndarray
     chance: np.ndarray
+
+    def chains(self, threshold: float) -> tuple[Clusters, np.ndarray]:
+        """Return what `find_chains` makes of the links that reach a threshold."""
+        linked = (self.chance >= threshold) & (self.chance > 0)
+        return find_chains(self.discourse.keys, self.spans[:, 0], self.best, linked)
 
 
 @dataclass(frozen=True)
@@ -52,9 +58,8 @@ class Coreference:
 
     def columns(self, texts: Sequence[str], timeline: Timeline, threshold: float | None) -> dict[str, pa.Array]:
         """Return the LINKS of each text, of which only its sentences and clusters are ever filled."""
-        discourse, found, best, chance = self.link(texts, timeline)
-        linked = (chance >= self.config.limits(threshold)[0]) & (chance > 0)
-        (members, bounds, _), kept = find_chains(discourse.keys, found[:, 0], best, linked)
+        discourse, found, _, chance = links = self.link(texts, timeline)
+        (members, bounds, _), kept = links.chains(self.config.limits(threshold)[0])
         spans, chain = Spans(texts, discourse.analysis, timeline), owners(bounds)
         members = members[np.lexsort((-found[members, 2], found[members, 1], chain))]
         mentions = structs(MENTION, *spans.fields(*found[members, 1:].T), numbers(chance[members], kept[members]))
