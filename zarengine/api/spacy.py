@@ -67,7 +67,10 @@ Doc.set_extension("zarengine", getter=_document, force=True)
 Span.set_extension("arguments", getter=_arguments, force=True)
 
 
-@Language.factory("zarengine", default_config=dict.fromkeys(("model", "language", "threshold", "device", "workers")))
+# spaCy forks its workers, which CUDA does not survive.
+@Language.factory(
+    "zarengine", default_config=dict.fromkeys(("model", "language", "threshold", "workers")) | {"device": "cpu"}
+)
 def make_component(
     nlp: Language,
     name: str,

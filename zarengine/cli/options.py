@@ -11,7 +11,7 @@ Model = Annotated[str | None, Option(help="ja, en, a folder or a hub name. Defau
 Language = Annotated[str | None, Option(help="The language of records that state none. Default: by their script.")]
 Threshold = Annotated[float | None, Option(help="The least score of an answer. Default: the model's best for F1.")]
 Backend = Annotated[Literal["onnx", "torch"] | None, Option(help="onnx is the fast default, torch the reference.")]
-Device = Annotated[str | None, Option(help="cpu (the default), or another torch device such as cuda.")]
+Device = Annotated[str | None, Option(help="cpu, cuda or another torch device. Default: cuda for Japanese, if any.")]
 Workers = Annotated[int | None, Option(help="Cores to use. Default: all.")]
 Encoding = Annotated[str, Option(help="The encoding of text files, such as cp932.")]
 TextField = Annotated[str, Option(help="The field or column that holds the text.")]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from zarengine.backends import open_backend
+from zarengine.backends.devices import choose_device
 from zarengine.corpus.chains import read_chains
 from zarengine.corpus.conll import ProsodyColumns
 from zarengine.evaluate.chains import ChainRun
@@ -51,9 +52,10 @@ def evaluate_arguments(
         if system.is_saved:
             return score_documents(documents, rows_for([(d.id, d.text) for d in documents], system.name), hinted)
         folder = open_model(system.name)
-        run = GoldRun(
-            documents, folder.featuriser, open_backend(folder, system.backend, system.device, system.workers), hinted
+        backend = open_backend(
+            folder, system.backend, choose_device(folder, system.backend, system.device), system.workers
         )
+        run = GoldRun(documents, folder.featuriser, backend, hinted)
         return run.scores(folder.config.calibration, folder.config.limits(system.threshold))
 
     protocol = "gold predicates" if hinted else "from raw text"

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from zarengine.backends import choose_backend, open_backend
+from zarengine.backends.devices import choose_device
 from zarengine.models.folder import ModelFolder, open_model
 from zarengine.resolve.coreference import Coreference, open_coreference
 from zarengine.resolve.japanese import Japanese
@@ -50,7 +51,9 @@ class ResolveStage:
         self.options, self.folder = options, open_model(options.model or (default if default in BUNDLED else "ja"))
         self.languages = (self.folder.config.language,) if options.model else BUNDLED
         self.listener = Listener(SpeechOptions(options.language, options.asr_model, options.detector, options.device))
-        self.needs_gpu = is_gpu(options.device)
+        self.device = choose_device(self.folder, options.backend, options.device)
+        """That of the Japanese model. Others leave the CPU only when they are told to."""
+        self.needs_gpu = is_gpu(self.device)
 
     def start(self, cores: int | None) -> None:
         """Open the back end."""
@@ -65,11 +68,11 @@ class ResolveStage:
         """Return the model for one of its languages."""
         with _LOADING:
             if language not in self._models:
-                folder, place = self._folder(language), (self.options.backend, self.options.device, self._cores)
+                folder, backend = self._folder(language), self.options.backend
                 if folder.config.architecture == "coreference":
-                    self._models[language] = open_coreference(folder, *place)
+                    self._models[language] = open_coreference(folder, backend, self.options.device, self._cores)
                 else:
-                    self._models[language] = Japanese(folder, open_backend(folder, *place))
+                    self._models[language] = Japanese(folder, open_backend(folder, backend, self.device, self._cores))
             return self._models[language]
 
     def settings(self) -> dict[str, Any]:
@@ -77,7 +80,7 @@ class ResolveStage:
         return self.listener.settings() | {
             "stage": "resolve",
             "model": {language: self._folder(language).fingerprint() for language in self.languages},
-            "backend": choose_backend(self.folder, self.options.backend, self.options.device),
+            "backend": choose_backend(self.folder, self.options.backend, self.device),
             "threshold": self.options.threshold,
         }
 

@@ -72,8 +72,8 @@ class Actors:
     def __init__(self, stage: Stage, options: ReadOptions, count: int | None, most: int) -> None:
         cores, gpus = (int(ray.cluster_resources().get(name, 0)) for name in ("CPU", "GPU"))
         if not (count := count or (min(cores, _PER_GPU * gpus) if stage.needs_gpu else cores)):
-            resource = "GPU" if stage.needs_gpu else "CPU"
-            raise ZarError(f"The Ray cluster has no {resource} now. If it scales up on demand, give --workers.")
+            resource, other = ("GPU", ", or else --device cpu") if stage.needs_gpu else ("CPU", "")
+            raise ZarError(f"The Ray cluster has no {resource} now. If it scales up on demand, give --workers{other}.")
         share = stage.needs_gpu / (-(-count // gpus) if gpus else 1)
         self._stage = ray.put(stage)  # a restarted actor needs it again, so the reference must live on
         kind = Worker.options(num_gpus=share)  # type: ignore[attr-defined]

@@ -13,9 +13,14 @@ class ZarError(Exception):
     """Work cannot start or go on. The message is one line: the cause, then what to do."""
 
 
+def lacking(extra: str) -> list[str]:
+    """Return the packages of an extra that are not installed."""
+    return [name for name in _EXTRAS[extra] if find_spec(name) is None]
+
+
 def require_extra(extra: str, purpose: str) -> None:
     """Refuse, with the command that helps, when the packages of an extra are not installed."""
-    if missing := [name for name in _EXTRAS[extra] if find_spec(name) is None]:
+    if missing := lacking(extra):
         raise ZarError(f'{purpose} needs {", ".join(missing)}. In the zarengine folder, run: pip install ".[{extra}]"')
 
 
