@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
-from zarengine.bench import mine, resolve, scale, speech, train
+from zarengine.bench import device, mine, resolve, scale, speech, train
 from zarengine.bench.base import Bench, Figure
 
 SUITES: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "resolve": resolve.throughput,
     "scorer": resolve.scorer,
+    "device": device.throughput,
     "interfaces": resolve.interfaces,
     "length": resolve.length,
     "coreference": speech.coreference,

@@ -22,7 +22,7 @@ _QUERY_TOKENS, _QUERY_CASES = 4, 3
 
 def _resolve(bench: Bench, *arguments: object) -> tuple[float, float]:
     options = ["--model", bench.folder.path, "--language", "ja", "--workers", bench.cores, "--address", "none"]
-    return bench.command("resolve", *arguments, *options)
+    return bench.command("resolve", *arguments, *options, "--device", "cpu")
 
 
 def _windows(bench: Bench, texts: list[str]) -> Iterator[Window]:
@@ -63,7 +63,7 @@ def interfaces(bench: Bench) -> Iterator[Figure]:
     baseline = ("command, to JSON Lines", count / _resolve(bench, source, "-o", bench.new_path(".jsonl"))[0])
     for name, suffix in (("command, to Parquet", ".parquet"), ("command, to a folder", "")):
         yield Figure(name, _RATE, count / _resolve(bench, source, "-o", bench.new_path(suffix))[0], *baseline)
-    resolver = Resolver(bench.folder.path, language="ja", workers=bench.cores)
+    resolver = Resolver(bench.folder.path, language="ja", device="cpu", workers=bench.cores)
     table = pa.table({"text": bench.texts})
     yield Figure("resolve_table", _RATE, count / timed(lambda: resolver.resolve_table(table)), *baseline)
     seconds = timed(lambda: sum(len(document.predicates) for document in resolver.pipe(bench.texts)))
@@ -75,7 +75,7 @@ def interfaces(bench: Bench) -> Iterator[Figure]:
 def length(bench: Bench) -> Iterator[Figure]:
     """From one sentence to the longest document."""
     yield Figure("first answer", "s", min(_resolve(bench, "--text", "姉は切符を買った。")[0] for _ in range(3)))
-    resolver = Resolver(bench.folder.path, language="ja", workers=bench.cores)
+    resolver = Resolver(bench.folder.path, language="ja", device="cpu", workers=bench.cores)
     text = "".join(islice((character for text in cycle(bench.texts) for character in text + "\n"), 2_000_000))
     short, long = (timed(lambda size=size: resolver(text[:size]), 2) for size in (20_000, 200_000))  # type: ignore[misc]
     yield Figure("200,000 characters", "s", long, "20,000 characters", short)

@@ -53,7 +53,7 @@ def _rates(bench: Bench, name: str, stages: list[Stage], texts: list[str], forma
 def actors(bench: Bench) -> Iterator[Figure]:
     """Ray past its start-up, from a file to a folder of shards."""
     model = str(bench.folder.path)
-    resolving: list[Stage] = [ResolveStage(ResolveOptions(model, "ja")) for _ in range(2)]
+    resolving: list[Stage] = [ResolveStage(ResolveOptions(model, "ja", device="cpu")) for _ in range(2)]
     yield from _rates(bench, "resolve", resolving, bench.sample(800_000), "parquet")
     mining: list[Stage] = [MineStage(MineOptions(encoder=bench.encoder or model, language="ja")) for _ in range(2)]
     yield from _rates(bench, "mine", mining, bench.texts, "arrow")

@@ -18,8 +18,8 @@ def bench(
         list[str] | None,
         Argument(
             metavar="SUITE",
-            help="resolve and scorer (the default), interfaces, length, coreference, prosody, recording, "
-            "transcribe, mine, spans, batches, phrases, train, ray, scale.",
+            help="resolve and scorer (the default), device, interfaces, length, coreference, prosody, "
+            "recording, transcribe, mine, spans, batches, phrases, train, ray, scale.",
         ),
     ] = None,
     corpus: Annotated[
