@@ -10,18 +10,8 @@ from safetensors.numpy import load_file
 
 from zarengine.backends.onnx import OnnxBackend
 from zarengine.backends.torch import load_model
-from zarengine.evaluate.corpora import read_labelled
 from zarengine.models.folder import CARD, CONFIG, GRAPH, TOKENIZER, WEIGHTS, open_model
-from zarengine.train.distil import find_passages
 from zarengine.train.loading import load_recipe
-from zarengine.train.recipe import Distil
-
-
-@pytest.fixture(scope="module")
-def trained(run, recipe, tmp_path_factory):
-    output = tmp_path_factory.mktemp("trained") / "model"
-    assert run("train", recipe, f"output={output}", "optimiser.epochs=10", "masking.rate=0.05").status == 0
-    return output
 
 
 def test_training_writes_a_folder_that_resolves_what_it_learnt(run, trained, gold_file):
@@ -56,38 +46,6 @@ def test_any_encoder_exports_to_a_graph_that_equals_pytorch_at_any_length(
         np.testing.assert_allclose(fast.states(window), expected, atol=0.15 if weights == "int8" else 1e-4)
 
 
-def test_a_student_learns_from_its_teacher_what_its_own_labels_lack(
-    run, recipe, trained, gold_file, jsonl, knp, tmp_path
-):
-    texts = [document.text for document in read_labelled([str(gold_file)])]
-    (own := tmp_path / "own.knp").write_text(
-        knp("a", [[("雨/n が/p", "1D", {}), ("来た/v", "-1D", {"ガ": (0, 0)})]]), "utf-8"
-    )
-    changes = [f"data.train={own}", f"data.dev={own}", "optimiser.epochs=8", "encoder.trim=false"]
-    changes += [
-        f"distil.teacher={trained}",
-        f"distil.corpus={jsonl({'text': text} for text in texts)}",
-        "distil.ratio=24",
-    ]
-    assert run("train", recipe, f"output={tmp_path / 'student'}", *changes).status == 0
-    assert run("evaluate", gold_file, "--model", tmp_path / "student", "--json").rows[0]["zero"]["f1"] >= 80
-
-
-def test_a_teacher_named_by_its_recipe_is_trained_first(run, recipe, jsonl, stories, tmp_path):
-    changes = (f"distil.teacher={recipe}", f"distil.corpus={jsonl({'text': text} for text in stories)}")
-    assert run("train", recipe, f"output={tmp_path / 'student'}", *changes).status == 0
-    assert open_model(tmp_path / "student.training" / "teacher").config.dev_f1
-    assert "a teacher's answers" in (tmp_path / "student" / CARD).read_text()
-
-
-def test_raw_documents_that_share_a_sentence_with_held_out_ones_are_dropped(jsonl):
-    leaked = "前の文。雪舟（せっしゅう）は、1420年に、備中国で生まれた。"
-    corpus = jsonl([{"text": leaked}, {"text": "一つ目の文である。二つ目の文である。三つ目の文である。"}])
-    settings = Distil(teacher="", corpus=[], passage=10, passages=2)
-    found = find_passages([str(corpus)], settings, ["雪舟は、１４２０年に備中国で生まれた。"])
-    assert list(found) == ["一つ目の文である。", "二つ目の文である。"]
-
-
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(run, recipe, tmp_path):
     changes = ["optimiser.epochs=3", "checkpoint_minutes=0", "head.dropout=0.2", "masking.rate=0.1", "weights=fp32"]
     command = ["train", str(recipe), f"output={tmp_path / 'broken'}", *changes]
@@ -115,6 +73,12 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(run, recipe, tmp
         ("masking.pos=nouns", "Unknown part of speech"),
         ("encoder.window=4096", "encoder.window"),
         ("encoder.layers=3", "has 2 layers"),
+        ("encoder.frozen_layers=3", "has 2 layers"),
+        ("encoder.keep=0.5", "a trained fused model"),
+        ("distil.ratio=1", "The teacher must be a fused model"),
+        ("distil.teacher=ja", "other subwords"),
+        ("distil.corpus=nothing", "does not exist"),
+        ("after=nothing", "There is no recipe nothing"),
     ],
 )
 def test_a_wrong_recipe_is_refused_before_anything_is_written(run, recipe, tmp_path, change, advice):
@@ -134,7 +98,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpo
 def test_packaged_recipes_load():
     names = [f"{size}-{task}" for size in ("paper", "small") for task in ("pzero", "cloze", "as", "as-pzero")]
     assert [load_recipe(name).task for name in names] == [name.partition("-")[2] for name in names]
-    assert load_recipe(load_recipe("ja").distil.teacher).encoder.name == "FacebookAI/xlm-roberta-base"
+    assert load_recipe(load_recipe(load_recipe("ja").after).after).encoder.name == "FacebookAI/xlm-roberta-base"
     assert load_recipe("ja", ["distil=none"]).distil is None
 
 

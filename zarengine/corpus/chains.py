@@ -30,7 +30,7 @@ def read_chains(
     for file in find_conll(locations):
         with file.raw() as raw:
             lines = list(read_lines(file.decompress(raw), "utf-8"))
-        if problem_in("".join(line.text for line in lines)[:1_000_000], "utf-8"):
+        if any(problem_in(line.text, "utf-8") for line in lines):
             raise ZarError(f"{file.name} is not in UTF-8. Save it so.")
         for number, document in parse_conll(lines, file.stem, columns or ProsodyColumns()):
             if isinstance(document, str):

@@ -1,4 +1,4 @@
-"""Two exchanges that leave a model's function as it is, and make training it on a CPU about half again as fast."""
+"""Exchanges that leave a model's function as it is, and make training it on a CPU much faster."""
 
 from typing import Any
 
@@ -7,7 +7,9 @@ from torch import Tensor, nn
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
+from zarengine.kernels import pair_network
 from zarengine.models.encoder import has_plain_attention
+from zarengine.models.scoring import PairScorer
 
 
 def _attention(
@@ -37,11 +39,29 @@ class ByteDropout(nn.Dropout):
         return input * kept.view(torch.uint8).to(input.dtype).mul_(256 / (256 - cut))
 
 
+class PairNetwork(torch.autograd.Function):
+    """`pair_network` by its kernel."""
+
+    @staticmethod
+    def forward(context: Any, *tensors: Tensor) -> Tensor:
+        """Return the scores."""
+        context.arrays = [*(part.detach().float().contiguous().numpy() for part in tensors[:4]), tensors[4].numpy()]
+        return torch.from_numpy(pair_network.forward(*context.arrays))
+
+    @staticmethod
+    def backward(context: Any, *upstream: Tensor) -> tuple[Tensor | None, ...]:
+        """Return the gradients."""
+        arrays = [*context.arrays, upstream[0].contiguous().numpy()]
+        return *map(torch.from_numpy, pair_network.backward(*arrays)), None
+
+
 def suit_to_cpu(model: nn.Module) -> None:
-    """Use plain attention, whose backward pass is several times quicker than the fused one's, and `ByteDropout`."""
+    """Use plain attention, whose backward pass is several times quicker than the fused one's, and the two above."""
     for module in list(model.modules()):
         if hasattr(module, "set_attn_implementation"):
             module.set_attn_implementation("cpu" if has_plain_attention(module) else "eager")  # type: ignore[operator]
+        if isinstance(module, PairScorer):
+            module.network = PairNetwork.apply
         for name, child in module.named_children():
             if type(child) is nn.Dropout:
                 setattr(module, name, ByteDropout(child.p))

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM
 from transformers.utils import logging
 
+from zarengine.models.blocks import narrow
 from zarengine.models.folder import ModelFolder, is_own_model, open_model
 from zarengine.schema.errors import ZarError
 
@@ -35,7 +36,7 @@ def load_encoder(
             if hasattr(config, key):
                 setattr(config, key, value)
         if folder:
-            model, untrained = _without_pooler(kind.from_config(config)), masked_lm
+            model, untrained = narrow(_without_pooler(kind.from_config(config))), masked_lm
             load_weights(model.base_model, folder, "encoder.")
         else:
             model, report = kind.from_pretrained(name, config=config, dtype=torch.float32, output_loading_info=True)
@@ -58,6 +59,16 @@ def keep_tokens(encoder: Any, kept: np.ndarray, padding: int) -> None:
     rows = encoder.get_input_embeddings().weight.detach()[kept]
     encoder.set_input_embeddings(nn.Embedding.from_pretrained(rows, freeze=False))
     encoder.config.vocab_size, encoder.config.pad_token_id = len(kept), padding
+
+
+def freeze_layers(encoder: Any, layers: int) -> None:
+    """Keep the lowest layers, if any, and all the embeddings under them, from learning."""
+    if layers > (count := encoder.config.num_hidden_layers):
+        raise ZarError(f"The encoder has {count} layers. Set encoder.frozen_layers to at most that.")
+    if layers:
+        stack = next(part for part in encoder.modules() if isinstance(part, nn.ModuleList) and len(part) == count)
+        for part in (encoder.embeddings, stack[:layers]):
+            part.requires_grad_(False)
 
 
 def keep_positions(encoder: Any, window: int) -> None:
@@ -106,7 +117,7 @@ def on_device(model: Any, device: str) -> Any:
 
 def build_encoder(settings: dict[str, Any]) -> nn.Module:
     """Return an encoder with random weights, from what `describe_encoder` gave."""
-    return _without_pooler(AutoModel.from_config(AutoConfig.for_model(**settings)))
+    return narrow(_without_pooler(AutoModel.from_config(AutoConfig.for_model(**settings))))
 
 
 def describe_encoder(encoder: Any) -> dict[str, Any]:

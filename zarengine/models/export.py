@@ -3,9 +3,11 @@
 import copy
 import io
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
+from inspect import signature
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
@@ -16,11 +18,24 @@ from transformers import AttentionInterface
 
 from zarengine.models.coreference import CoreferenceModel
 from zarengine.models.encoder import has_plain_attention
-from zarengine.models.folder import BOOK, CODES, GRAPH, SCALE, SCORER_TABLES, TOKENIZER, WEIGHTS, Config
+from zarengine.models.folder import GRAPH, SCALE, SCORER_TABLES, TOKENIZER, WEIGHTS, Config
 from zarengine.models.fused import FusedModel
-from zarengine.models.packing import Packed
+from zarengine.models.packing import BOOK, CODES, Packed, compress
 from zarengine.models.quantised import operator, quantise
 from zarengine.text.subwords import Splitter
+
+SAMPLES = 48
+"""About so many inputs show which of a model's values are huge."""
+
+
+class Storage(NamedTuple):
+    """How weights are written."""
+
+    int8: bool
+    rounding: float = 0
+    """See `quantise`. Rounded weights are compressed."""
+    packed: Packed | None = None
+    """What stands for the word embeddings."""
 
 
 def _attention(module: nn.Module, query: Tensor, key: Tensor, value: Tensor, *_: Any, **__: Any) -> tuple[Tensor, None]:
@@ -43,28 +58,31 @@ def export_model(
     splitter: Splitter,
     config: Config,
     folder: Path,
-    int8: bool,
+    storage: Storage,
+    samples: Sequence[Sequence[np.ndarray]],
     lemmas: np.ndarray | None = None,
-    packed: Packed | None = None,
 ) -> None:
-    """Write all of a model folder but its card. AS and AS-PZERO have no graph, and cannot be int8."""
+    """Write all of a model folder but its card. `samples` are typical inputs of the model.
+
+    AS and AS-PZERO have no graph, and cannot be int8.
+    """
     model, arrays = copy.deepcopy(model).cpu().float().eval(), {} if lemmas is None else {"lemmas": lemmas}
     embeddings = next(name for name, part in model.named_modules() if part is model.encoder.get_input_embeddings())
     if isinstance(model, FusedModel | CoreferenceModel):
         arrays |= scorer_tables(model)
-        if int8:
-            quantise(model, both=isinstance(model, FusedModel))
-        tokens = torch.full((1, 9), config.vocabulary.unknown)
-        inputs = {"tokens": tokens, "words": torch.zeros(1, 6, 5).long(), "nodes": torch.arange(4)[None]}
-        if isinstance(model, CoreferenceModel):
-            inputs = {"tokens": tokens, "marks": torch.zeros(1, 9, 3).long(), "words": torch.zeros(1, 6, 3).long()}
+        inputs = [[torch.from_numpy(array)[None] for array in sample] for sample in samples]
+        if storage.int8:
+            quantise(model, inputs, storage.rounding)
         model.encoder.set_attn_implementation("onnxruntime" if has_plain_attention(model.encoder) else "eager")
-        config = replace(config, graph_tensors=_write_graph(model, inputs, folder))
+        example = dict(
+            zip(signature(model.forward).parameters, max(inputs, key=lambda x: x[-1].shape[1]), strict=False)
+        )
+        config = replace(config, graph_tensors=_write_graph(model, example, folder))
     arrays |= {name: np.ascontiguousarray(tensor.numpy()) for name, tensor in model.state_dict().items()}
-    if packed and arrays[name := f"{embeddings}.weight"].dtype == np.int8:
+    if storage.packed and arrays[name := f"{embeddings}.weight"].dtype == np.int8:
         del arrays[name]
-        arrays |= zip((name + CODES, name + BOOK, name + SCALE), packed, strict=True)
-    (folder / WEIGHTS).write_bytes(save(arrays))
+        arrays |= zip((name + CODES, name + BOOK, name + SCALE), storage.packed, strict=True)
+    (folder / WEIGHTS).write_bytes(save(compress(arrays) if storage.rounding else arrays))
     splitter.tokenizer.save(str(folder / TOKENIZER), pretty=False)
     config.save(folder)
 

@@ -11,7 +11,7 @@ import numpy as np
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
-from zarengine.models.packing import unpack
+from zarengine.models.packing import expand
 from zarengine.schema.errors import ZarError, check_threshold
 from zarengine.schema.relations import REFERENTS
 from zarengine.text.features import Featuriser
@@ -25,10 +25,8 @@ CONFIG, WEIGHTS, GRAPH, TOKENIZER, CARD = (
     "tokenizer.json",
     "README.md",
 )
-SCALE = ":scale"
-"""An int8 tensor's name plus this names its scales, which broadcast against it."""
-CODES, BOOK = ":codes", ":book"
-"""A tensor may be stored as these two: see zarengine.models.packing."""
+SCALE, COLUMNS = ":scale", ":columns"
+"""An int8 matrix's name plus these names the scales of its rows, and any of its columns."""
 SCORER_TABLES = ("kernel.table", "kernel.weights", "kernel.bias", "scorer.prosody")
 _BUNDLED = Path(__file__).parent.parent / "pretrained"
 
@@ -101,7 +99,8 @@ class ModelFolder:
 
     def floats(self, name: str) -> np.ndarray:
         """Return a tensor in float32."""
-        return self.tensors[name].astype(np.float32) * self.tensors.get(name + SCALE, np.float32(1))
+        rows, columns = (self.tensors.get(name + ending, np.float32(1)) for ending in (SCALE, COLUMNS))
+        return self.tensors[name].astype(np.float32) * rows * columns
 
     def scorer_tables(self) -> list[np.ndarray]:
         """Return the table, weights and bias that the scorer kernel takes, then any for prosody."""
@@ -156,8 +155,7 @@ def open_model(name: str | Path) -> ModelFolder:
         fields |= {"head": HeadShape(**fields["head"]), "vocabulary": Vocabulary(**fields["vocabulary"])}
         config, tensors = Config(**fields), load_file(path / WEIGHTS)
         splitter = Splitter(Tokenizer.from_file(str(path / TOKENIZER)), config.vocabulary)
-        for packed in [key.removesuffix(CODES) for key in tensors if key.endswith(CODES)]:
-            tensors[packed] = unpack(tensors.pop(packed + CODES), tensors.pop(packed + BOOK))
+        expand(tensors)
         graph = (path / GRAPH).read_bytes() if config.graph_tensors else b""
     except ZarError:
         raise

@@ -1,6 +1,6 @@
 """The fused model: one encoder pass gives every word its queries and its candidate states."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +17,17 @@ def rows_at(states: Tensor, index: Tensor) -> Tensor:
     if torch.jit.is_tracing():
         return states.index_select(1, index[0])
     return states[torch.arange(len(states), device=states.device)[:, None], index]
+
+
+class Stages(NamedTuple):
+    """A batch on its way through the model."""
+
+    layers: tuple[Tensor, ...]
+    """The tokens after each layer of the encoder, where these were asked for."""
+    nodes: Tensor
+    """After both BiLSTMs."""
+    states: Tensor
+    """What the scorer takes."""
 
 
 class BidirectionalLayer(nn.Module):
@@ -58,21 +69,27 @@ class FusedModel(nn.Module):
 
     def forward(self, tokens: Tensor, words: Tensor, nodes: Tensor, lengths: Tensor | None = None) -> Tensor:
         """Return the nodes' states. A padded batch has `lengths`: each window's tokens, words and nodes."""
+        return self.stages(tokens, words, nodes, lengths).states
+
+    def stages(
+        self, tokens: Tensor, words: Tensor, nodes: Tensor, lengths: Tensor | None, layers: bool = False
+    ) -> Stages:
+        """Return them with what leads to them."""
         mask = word_counts = node_counts = None
         if lengths is not None:
             token_counts, word_counts, node_counts = lengths.unbind(1)
             mask = visible_tokens(tokens, token_counts)
-        encoded = self.encoder(input_ids=tokens, attention_mask=mask)[0]
-        first, last, *tags = (words[:, :, column] for column in range(5))
+        output = self.encoder(input_ids=tokens, attention_mask=mask, output_hidden_states=layers)
+        encoded, (first, last, *tags) = output[0], (words[:, :, column] for column in range(5))
         states = self.merge(self.dropout(torch.cat([rows_at(encoded, first), rows_at(encoded, last)], -1)))
         for embedding, ids in zip(self.tags, tags, strict=True):
             states = states + embedding(ids)
         states = self.over_words(self.dropout(self.norm(states)), word_counts)
-        states = self.over_nodes(rows_at(states, nodes), node_counts)
-        states = self.project(self.dropout(states))
-        if self.select is None:
-            return states
-        # PZERO's head starts off the dot products of the relations that look for an antecedent.
-        sides = self.select(rows_at(rows_at(encoded, last), nodes)).chunk(2, -1)
-        parts = [side * float(relation <= COREFERENCE) for side in sides for relation in range(len(RELATIONS))]
-        return states + nn.functional.pad(torch.cat(parts, -1), (2 * self.hidden, len(RELATIONS) * SPECIALS))
+        read = self.over_nodes(rows_at(states, nodes), node_counts)
+        states = self.project(self.dropout(read))
+        if self.select is not None:
+            # PZERO's head starts off the dot products of the relations that look for an antecedent.
+            sides = self.select(rows_at(rows_at(encoded, last), nodes)).chunk(2, -1)
+            parts = [side * float(relation <= COREFERENCE) for side in sides for relation in range(len(RELATIONS))]
+            states = states + nn.functional.pad(torch.cat(parts, -1), (2 * self.hidden, len(RELATIONS) * SPECIALS))
+        return Stages(output.hidden_states[1:] if layers else (), read, states)

@@ -1,5 +1,7 @@
 """The fused scorer in plain PyTorch: what training differentiates, and the reference for the kernel."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -10,6 +12,12 @@ from zarengine.schema.relations import CONJUNCT, COREFERENCE, HEAD, RELATIONS, S
 FORBIDDEN = -1e4  # finite, so that a query with no candidates has finite gradients
 
 
+def pair_network(query: Tensor, candidate: Tensor, table: Tensor, weights: Tensor, pairs: Tensor) -> Tensor:
+    """Return the formula's first term, as windows x queries x candidates x relations."""
+    units = nn.functional.embedding(pairs.long().masked_fill(pairs == UNREACHABLE, 0), table.to(query.dtype))
+    return (units.add_(query[:, :, None]).add_(candidate[:, None]).relu_() @ weights.T).float()
+
+
 class PairScorer(nn.Module):
     """The scorer's parameters. See zarengine.kernels.scorer for the formula."""
 
@@ -17,7 +25,7 @@ class PairScorer(nn.Module):
 
     def __init__(self, hidden: int, dot: int) -> None:
         super().__init__()
-        self.dot = dot
+        self.dot, self.network = dot, pair_network
         self.width = 2 * hidden + len(RELATIONS) * (2 * dot + SPECIALS)
         self.place = nn.Parameter(torch.randn(SIDES, DISTANCES, 1, hidden) * 0.3)
         self.side = nn.Parameter(torch.randn(SIDES, 1, 1, hidden) * 0.3)
@@ -35,10 +43,18 @@ class PairScorer(nn.Module):
 
     def forward(self, states: Tensor, pairs: Tensor) -> Tensor:
         """Score every option."""
-        return score_options(states, pairs, *self.tables(), self.dot)
+        return score_options(states, pairs, *self.tables(), self.dot, self.network)
 
 
-def score_options(states: Tensor, pairs: Tensor, table: Tensor, weights: Tensor, bias: Tensor, dot: int) -> Tensor:
+def score_options(
+    states: Tensor,
+    pairs: Tensor,
+    table: Tensor,
+    weights: Tensor,
+    bias: Tensor,
+    dot: int,
+    network: Callable[..., Tensor] = pair_network,
+) -> Tensor:
     """Return windows x queries x relations x (specials + candidates) scores. The queries are the last nodes."""
     relations, hidden = weights.shape
     sizes = [hidden, hidden, relations * dot, relations * dot]
@@ -47,9 +63,7 @@ def score_options(states: Tensor, pairs: Tensor, table: Tensor, weights: Tensor,
     query, query_dot, specials = (part[:, -pairs.shape[1] :] for part in (query, query_dot, specials))
     unreachable = pairs == UNREACHABLE
     features = pairs.long().masked_fill(unreachable, 0)
-    units = nn.functional.embedding(features, table.to(states.dtype))
-    units = units.add_(query[:, :, None]).add_(candidate[:, None]).relu_()
-    scores = (units @ weights.T).float() + nn.functional.embedding(features, bias)
+    scores = network(query, candidate, table, weights, pairs) + nn.functional.embedding(features, bias)
     scores = scores.transpose(2, 3) + torch.einsum("bird,bjrd->birj", query_dot, candidate_dot)
     return torch.cat([specials.float(), scores.masked_fill(unreachable[:, :, None], FORBIDDEN)], -1)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -46,15 +47,17 @@ class Coreference:
     tables: Sequence[np.ndarray]
     """The scorer's three, then prosody's."""
 
+    @cached_property
+    def _linker(self) -> Linker:
+        config, (table, weights, bias, prosody) = self.config, self.tables
+        return Linker(Scorer(table, weights, bias, config.head.dot, 1), prosody, config.options["mentions"] == "short")
+
     def link(self, texts: Sequence[str], timeline: Timeline) -> Links:
         """Find and link the mentions of a batch. No document's answers depend on another's."""
-        config, (table, weights, bias, prosody) = self.config, self.tables
+        config = self.config
         discourse = read_discourse(texts, timeline, self.splitter, config.options)
         mentions = find_mentions(discourse, discourse.plan(config.window, config.context), self.network)
-        linker = Linker(
-            Scorer(table, weights, bias, config.head.dot, 1), prosody, config.options["mentions"] == "short"
-        )
-        return Links(discourse, mentions.spans, *linker(discourse, mentions))
+        return Links(discourse, mentions.spans, *self._linker(discourse, mentions))
 
     def columns(self, texts: Sequence[str], timeline: Timeline, threshold: float | None) -> dict[str, pa.Array]:
         """Return the LINKS of each text, of which only its sentences and clusters are ever filled."""

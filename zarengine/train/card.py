@@ -18,12 +18,14 @@ def write_card(folder: Path, recipe: Recipe, subject: str, notes: str, figures: 
     table += [[kind, *(f"{row[name]:.1f}" for name in names)] for kind, row in figures.items()]
     source = Path(encoder.name).name if Path(encoder.name).is_dir() else encoder.name
     layers = f"the first {encoder.layers} layers of " if encoder.layers else ""
+    taught = data.train + (recipe.distil.corpus if recipe.distil else [])
     lines = [
         f"# A zarengine model for {subject}",
         "",
         f"The `{recipe.task}` model" + ("," if recipe.task == "prosody" else f" on {layers}`{source}`,"),
         f"trained on {_names(data.train + data.augmented)}.",
-        *([f"It also learnt from a teacher's answers on {_names(recipe.distil.corpus)}."] if recipe.distil else []),
+        *([f"Pruning kept {encoder.keep:.0%} of the weights in the encoder's layers."] if encoder.keep < 1 else []),
+        *([f"It also learnt from a teacher's answers on {_names(taught)}."] if recipe.distil else []),
         "",
         "## F1 on dev",
         "",

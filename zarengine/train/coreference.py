@@ -23,7 +23,7 @@ from zarengine.models.encoder import (
     load_encoder,
     load_weights,
 )
-from zarengine.models.export import export_model, scorer_tables
+from zarengine.models.export import SAMPLES, Storage, export_model, scorer_tables
 from zarengine.models.folder import Config, HeadShape, is_own_model, open_model
 from zarengine.models.packing import pack, unpack
 from zarengine.models.tokenizer import load_splitter, trim
@@ -181,7 +181,12 @@ class CoreferenceTask(Task):
         if self.packed:
             keep_positions(self.model.encoder, self.config.window)
             self.config = replace(self.config, encoder=describe_encoder(self.model.encoder))
-        export_model(self.model, self.splitter, self.config, folder, self.recipe.weights == "int8", packed=self.packed)
+        storage, some = (
+            Storage(self.recipe.weights == "int8", self.recipe.rounding, self.packed),
+            self.documents[:SAMPLES],
+        )
+        samples = [self._arrays(document, True, np.random.default_rng(0))["passages"][0] for document in some]
+        export_model(self.model, self.splitter, self.config, folder, storage, samples)
         written = open_model(folder)
         shipped = open_coreference(written)
         run = ChainRun(self.dev, shipped)

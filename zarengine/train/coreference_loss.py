@@ -10,11 +10,11 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 
 from zarengine.kernels.mentions import WordKeys, mention_pairs
 from zarengine.kernels.pairs import UNREACHABLE
+from zarengine.mine.corpus import IGNORED
 from zarengine.models.coreference import CoreferenceModel, Pointer
 from zarengine.models.scoring import FORBIDDEN, score_options
 from zarengine.resolve.chains import LIKELY
 from zarengine.text.discourse import prosodic_features
-from zarengine.train.mentions import IGNORED
 
 _EDGES, _SIDE = 0.6, 0.25  # the weights of the spans' and the side tasks' losses
 _ROWS = 96  # mentions scored at a time, against those up to them

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,6 @@ from zarengine.schema.relations import CASES, CONJUNCT, COREFERENCE, HEAD, RELAT
 from zarengine.text.features import Features, Window, pad_windows
 from zarengine.text.labels import LABELLED, known_queries, node_answers
 
-CERTAIN = 255
-
 
 class Example(NamedTuple):
     """A window and its right answers."""
@@ -22,8 +21,6 @@ class Example(NamedTuple):
     window: Window
     targets: np.ndarray
     """Nodes x relations x options: 0, ACCEPTED or LABELLED. A query with no target is left out of the loss."""
-    soft: bool = False
-    """Whether the targets are instead a teacher's probabilities, out of CERTAIN."""
 
 
 @dataclass(frozen=True)
@@ -36,23 +33,38 @@ class Batch:
     lengths: np.ndarray
     pairs: np.ndarray
     targets: np.ndarray
-    soft: np.ndarray
 
 
 def predicate_mask(examples: Sequence[Example], words: int) -> np.ndarray:
     """Say which words of a batch belong to a predicate that has an argument, its auxiliaries included."""
     found = np.zeros((len(examples), words), bool)
-    for row, (window, targets, _) in zip(found, examples, strict=True):
+    for row, (window, targets) in zip(found, examples, strict=True):
         cases = targets[:, : len(CASES)]
         labelled = (cases[..., 0] < cases.max(2)).any(1)
         row[ranges(window.nodes[labelled], np.minimum(window.tails[labelled] + 1, len(window.words)))] = True
     return found
 
 
-def make_targets(features: Features, documents: Sequence[GoldDocument]) -> list[np.ndarray]:
-    """Return the targets of each window of the featurised documents."""
-    answers, known = node_answers(features, documents), known_queries(features, documents)
-    return [_targets(features.window(index), answers, known) for index in range(len(features.plan))]
+@dataclass(frozen=True)
+class Examples:
+    """The windows of some featurised documents."""
+
+    features: Features
+    documents: Sequence[GoldDocument]
+
+    @cached_property
+    def _labels(self) -> tuple[dict[tuple[int, int], dict[int, int]], np.ndarray]:
+        return node_answers(self.features, self.documents), known_queries(self.features, self.documents)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """The tokens in each."""
+        return self.features.plan[:, 1] - self.features.plan[:, 0] + 2
+
+    def __getitem__(self, index: int) -> Example:
+        """Return one window with its targets."""
+        window = self.features.window(index)
+        return Example(window, _targets(window, *self._labels))
 
 
 def _targets(window: Window, answers: dict[tuple[int, int], dict[int, int]], known: np.ndarray) -> np.ndarray:
@@ -79,5 +91,5 @@ def _may_choose(window: Window, query: int, relation: int, candidate: int) -> bo
 
 def collate(examples: Sequence[Example], padding: int) -> Batch:
     """Pad examples into a batch."""
-    windows, targets, soft = zip(*examples, strict=True)
-    return Batch(*pad_windows(windows, padding), pad(targets), np.array(soft))  # type: ignore[call-arg]
+    windows, targets = zip(*examples, strict=True)
+    return Batch(*pad_windows(windows, padding), pad(targets))  # type: ignore[call-arg]

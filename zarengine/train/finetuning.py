@@ -11,8 +11,8 @@ from zarengine.backends import open_backend
 from zarengine.backends.base import Backend
 from zarengine.backends.torch import torch_backend
 from zarengine.evaluate.running import GoldRun, gives_predicates
-from zarengine.models.encoder import check_window, describe_encoder, keep_tokens, load_encoder
-from zarengine.models.export import export_model
+from zarengine.models.encoder import check_window, describe_encoder, freeze_layers, keep_tokens, load_encoder
+from zarengine.models.export import SAMPLES, Storage, export_model
 from zarengine.models.folder import Config, HeadShape, open_model
 from zarengine.resolve.calibration import SILENT, UNCALIBRATED
 from zarengine.schema.relations import BRIDGING, COREFERENCE, REFERENTS, RELATIONS
@@ -31,17 +31,18 @@ class Finetuning(Task):
     thresholds: list[float] | None = None
     """Where they are not to be chosen on dev."""
 
-    def __init__(self, recipe: Recipe, learnable: tuple[str, ...], joined: float) -> None:
+    def __init__(self, recipe: Recipe, learnable: tuple[str, ...]) -> None:
         super().__init__(recipe)
         settings = recipe.encoder
         self.maskable = select_pos(recipe.masking.pos)
         self.encoder = load_encoder(settings.name, settings.layers, settings.dropout)
         check_window(self.encoder, settings.name, settings.window)
-        self.data = Labelled(recipe, joined)
+        self.data = Labelled(recipe)
         self.featuriser, self.fingerprint = self.data.featuriser, self.data.fingerprint
         self.vocabulary = self.featuriser.splitter.vocabulary
         keep_tokens(self.encoder, self.data.kept, self.vocabulary.padding)
         self.encoder.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
+        freeze_layers(self.encoder, settings.frozen_layers)
         self.hinted = (
             gives_predicates(self.data.dev) if recipe.data.gold_predicates is None else recipe.data.gold_predicates
         )
@@ -88,16 +89,17 @@ class Finetuning(Task):
             referents=tuple("general" if general and name == "someone" else name for name in REFERENTS),
             architecture=recipe.task,
         )
-        export_model(self.model, featuriser.splitter, config, folder, recipe.weights == "int8", featuriser.lemmas)
+        features, storage = self.data.features, Storage(recipe.weights == "int8", recipe.rounding)
+        samples = [features.window(at)[:3] for at in range(0, len(features.plan), 1 + len(features.plan) // SAMPLES)]
+        export_model(self.model, featuriser.splitter, config, folder, storage, samples, featuriser.lemmas)
         written = open_model(folder)
         run = self._on_dev(open_backend(written, None, None, None) if written.config.graph_tensors else None)
         calibration, thresholds = self._tuned(run)
         shipped = f1_figures(run, calibration, thresholds)
         replace(written.config, calibration=calibration.tolist(), thresholds=thresholds, dev_f1=shipped).save(folder)
-        figures = {"fp32, PyTorch": shipped}
-        if written.config.graph_tensors:
-            reference = f1_figures(self._on_dev(), calibration, thresholds)
-            figures = {f"{recipe.weights}, ONNX Runtime": shipped, "fp32, PyTorch": reference}
+        figures = {"fp32": shipped}
+        if written.config.graph_tensors and recipe.weights == "int8":
+            figures = {"int8": shipped, "fp32": f1_figures(self._on_dev(), calibration, thresholds)}
         notes = (
             f"{'with gold predicates' if self.hinted else 'from raw text'}.\n"
             f"The same documents chose the weights, calibrated the scores and gave the thresholds:\n"

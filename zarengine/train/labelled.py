@@ -1,9 +1,7 @@
 """A recipe's labelled corpora, featurised for its encoder."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -13,24 +11,11 @@ from zarengine.evaluate.corpora import read_labelled
 from zarengine.models.folder import is_own_model, open_model
 from zarengine.models.tokenizer import load_splitter, suits_japanese, trim
 from zarengine.schema.errors import ZarError
-from zarengine.schema.gold import GoldDocument
 from zarengine.text.features import Features, Featuriser
 from zarengine.text.labels import analyse_gold
 from zarengine.train.recipe import Recipe
 
 T = TypeVar("T")
-
-
-def join_documents(documents: Sequence[GoldDocument], chance: float, seed: int) -> list[GoldDocument]:
-    """Shuffle documents, and with some chance join each to the one before, if they are labelled alike."""
-    random = np.random.default_rng(seed)
-    joined: list[GoldDocument] = []
-    for document in (documents[index] for index in random.permutation(len(documents))):
-        if joined and random.random() < chance and joined[-1].relations == document.relations:
-            joined[-1] += document
-        else:
-            joined.append(document)
-    return joined
 
 
 def hold_out(documents: list[T]) -> tuple[list[T], list[T]]:
@@ -44,18 +29,18 @@ def hold_out(documents: list[T]) -> tuple[list[T], list[T]]:
 class Labelled:
     """Training documents, augmented ones last, and dev documents."""
 
-    def __init__(self, recipe: Recipe, joined: float) -> None:
+    def __init__(self, recipe: Recipe) -> None:
         data, encoder = recipe.data, recipe.encoder
-        train, self.dev = (read_labelled(data.locate(names), cached=True) for names in (data.train, data.dev))
+        self.train, self.dev = (read_labelled(data.locate(names), cached=True) for names in (data.train, data.dev))
         held_out = set()
         if not self.dev:
-            train, self.dev = hold_out(train)
+            self.train, self.dev = hold_out(self.train)
             held_out = {document.text for document in self.dev}
         splitter, self._augmented = load_splitter(encoder.name), list[Augmented]()
         for corpus in map(AugmentedCorpus, data.locate(data.augmented)):
             corpus.require_tokenizer(splitter.fingerprint, encoder.name)
             self._augmented += [item for item in corpus if item.document.text not in held_out]
-        self.documents = join_documents(train, joined, recipe.seed) + [item.document for item in self._augmented]
+        self.documents = self.train + [item.document for item in self._augmented]
         digest = hashlib.sha256(repr((self.documents, self.dev)).encode())
         analysis, used = analyse_gold(self.documents), []
         for item in self._augmented:
@@ -76,15 +61,14 @@ class Labelled:
         if not len(self.features.plan):
             raise ZarError("There is no text to train on. Set data.train to a labelled corpus.")
         stored = np.concatenate([self.kept[:0], *(item.tokens for item in self._augmented)])
-        self._first_augmented = len(self.features.subwords.ids) - len(stored)
-        if not np.array_equal(self.kept[self.features.subwords.ids[self._first_augmented :]], stored):
+        ids = self.features.subwords.ids
+        if not np.array_equal(self.kept[ids[len(ids) - len(stored) :]], stored):
             raise ZarError("The augmented documents were split into other tokens. Run `zarengine augment` again.")
-        self.features_of = lru_cache(2)(self._features_of)
 
-    def _features_of(self, epoch: int) -> Features:
-        """Return the features with each augmented document's copy for an epoch. A changed word loses its lemma."""
-        subwords, rows = self.features.subwords, self.features.word_rows.copy()
+    def with_copies(self, features: Features, epoch: int) -> Features:
+        """Give the augmented documents, which come last, their copies for an epoch. A changed word loses its lemma."""
+        subwords, rows = features.subwords, features.word_rows.copy()
         copies = [np.searchsorted(self.kept, item.copies[epoch % len(item.copies)]) for item in self._augmented]
-        ids = np.concatenate([subwords.ids[: self._first_augmented], *copies])
+        ids = np.concatenate([subwords.ids[: len(subwords.ids) - sum(map(len, copies))], *copies])
         rows[(ids != subwords.ids)[subwords.last], 4] = 0
-        return replace(self.features, subwords=replace(subwords, ids=ids), word_rows=rows)
+        return replace(features, subwords=replace(subwords, ids=ids), word_rows=rows)

@@ -9,15 +9,12 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from zarengine.corpus.conll import CONLL_ENDINGS
+from zarengine.corpus.files import find_files
 from zarengine.corpus.gold import find_gold
+from zarengine.corpus.reader import FORMATS
 from zarengine.corpus.results import RESULT_ENDINGS
 from zarengine.schema.errors import ZarError
 from zarengine.train.recipe import PACKAGED, Recipe, Section
-
-
-def is_recipe(name: str) -> bool:
-    """Say whether a name is a recipe's and not a model's."""
-    return name.endswith(".toml") or (PACKAGED / f"{name}.toml").is_file()
 
 
 def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
@@ -44,6 +41,11 @@ def check_recipe(recipe: Recipe) -> None:
         raise ZarError("Recipe key encoder.context is over half of encoder.window. Lower it.")
     if recipe.distil and recipe.task != "fused":
         raise ZarError(f"Only the fused task can be distilled. Add distil=none to train {recipe.task}.")
+    if recipe.encoder.keep < 1 and recipe.task != "fused":
+        raise ZarError(f"Only the fused task can be pruned. Add encoder.keep=none to train {recipe.task}.")
+    if recipe.distil:
+        find_files(recipe.data.locate(recipe.distil.corpus), FORMATS)
+        find_gold(recipe.data.locate(recipe.distil.held_out), RESULT_ENDINGS)
     if ":" not in recipe.task:
         if not recipe.data.train + recipe.data.augmented:
             raise ZarError("There is nothing to train on. Name a corpus with data.train=PATH.")

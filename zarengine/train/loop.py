@@ -85,7 +85,7 @@ def plan_updates(task: Task, counts: list[int], done: int, rank: int, ranks: int
         if number <= done:
             continue
         lengths = task.lengths(epoch)
-        plan = plan_epoch(lengths, settings.batch, seed, epoch)
+        plan = plan_epoch(lengths, settings, seed, epoch)
 
         def make(at: int, epoch: int = epoch, first: int = first, plan: Any = plan, lengths: Any = lengths) -> Update:
             random, instances = np.random.default_rng([seed, first + at, rank]), plan[at]

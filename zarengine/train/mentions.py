@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from zarengine.mine.corpus import IGNORED
 from zarengine.schema.chains import ChainDocument
 from zarengine.schema.speech import Speech
 from zarengine.text.analysis import Analysis
 
-IGNORED = -100
 TARGETS = ("first", "last", "entity", "kind", "tag", "head", "relation")
 """Per word. The first four are those of the mention that it heads; the rest are syntax, where the corpus has it."""
 _PIECE = 2000  # tokens

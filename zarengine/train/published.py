@@ -32,7 +32,7 @@ class PublishedTask(Finetuning):
     """See `Task`."""
 
     def __init__(self, recipe: Recipe) -> None:
-        super().__init__(recipe, PUBLISHED_CASES, joined=0)
+        super().__init__(recipe, PUBLISHED_CASES)
         self.thresholds = [0.0] * len(RELATIONS)  # the paper takes the best answer, however unsure
         self.model = PUBLISHED[recipe.task](self.encoder)
         if isinstance(self.model, PzeroSelection):
@@ -47,7 +47,7 @@ class PublishedTask(Finetuning):
         self._lengths = np.array([len(self._queries(0).query(*instance).tokens) for instance in self.instances])
 
     def _queries_of(self, epoch: int) -> Queries:
-        return Queries(self.data.features_of(epoch), self.featuriser)
+        return Queries(self.data.with_copies(self.data.features, epoch), self.featuriser)
 
     def lengths(self, epoch: int) -> np.ndarray:
         """Return the length of each pass."""

@@ -31,7 +31,7 @@ class Data(Section):
     gold_predicates: bool | None = None
     """Whether dev is scored with gold words and predicates. By default it is on NAIST only."""
     joined: Share = 0.2
-    """The chance that a training document is joined to the one before, so that the model sees long windows."""
+    """The share of documents that each epoch joins end to end, so that the model sees long windows."""
 
     def locate(self, names: list[str]) -> list[str]:
         """Return where corpora are."""
@@ -40,11 +40,11 @@ class Data(Section):
 
 
 class Distil(Section):
-    """Learning from a teacher's answers on raw text, beside the gold corpora."""
+    """Learning from a teacher's answers, on the gold corpora and on raw text."""
 
-    teacher: str
-    """A model folder, or a recipe, which is then trained first on the same data."""
-    corpus: list[str]
+    teacher: str | None = None
+    """A model folder. By default it is the model that training starts from, whose inner states are taught too."""
+    corpus: list[str] = []
     held_out: list[str] = []
     """Gold test corpora. A raw document that shares a sentence with these or with dev is dropped."""
     passage: PositiveInt = 200
@@ -52,7 +52,7 @@ class Distil(Section):
     passages: PositiveInt = 2
     """From the start of each document."""
     ratio: PositiveFloat = 1.0
-    """Passages per gold window in each epoch."""
+    """Passages per gold document in each epoch."""
 
 
 class Encoder(Section):
@@ -61,8 +61,11 @@ class Encoder(Section):
     name: str = "ja"
     """A Hugging Face encoder, or one of our models. From a fused model, the fused task takes the head too."""
     layers: PositiveInt | None = None
+    keep: Annotated[float, Field(gt=0, le=1)] = 1
+    """The share of the weights in a fused model's layers that pruning leaves before training."""
     trim: bool = True
     freeze_embeddings: bool = True
+    frozen_layers: Annotated[int, Field(ge=0)] = 0
     dropout: Share = 0.1
     window: Annotated[int, Field(ge=16)] = 256
     context: Annotated[int, Field(ge=0)] = 80
@@ -163,6 +166,8 @@ class Optimiser(Section):
     """If given, training takes as many epochs as this needs."""
     batch: PositiveInt = 12
     """Instances per update, over all devices."""
+    batch_tokens: PositiveInt | None = None
+    """If given, an update has as many instances as make about this many tokens."""
     tokens: PositiveInt = 4096
     """The most padded tokens in one pass on one device."""
     rate: PositiveFloat = 2e-4
@@ -179,10 +184,14 @@ class Recipe(Section):
 
     output: str
     task: str = "fused"
+    after: str | None = None
+    """A recipe that is trained first, on the same corpora. Its model is where this one starts."""
     options: dict[str, Any] = {}
     """Free for a user's own task."""
     seed: Annotated[int, Field(ge=0)] = 0
     weights: Literal["int8", "fp32"] = "int8"
+    rounding: Annotated[float, Field(ge=0, le=1)] = 0
+    """If given, int8 weights are rounded to steps of this many standard deviations, and stored compressed."""
     checkpoint_minutes: Annotated[float, Field(ge=0)] = 5
     validate_every: PositiveInt | None = None
     """Updates. By default, each epoch."""

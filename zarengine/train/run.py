@@ -11,6 +11,7 @@ import torch
 from zarengine.schema.errors import ZarError
 from zarengine.train.checkpoints import load_chosen
 from zarengine.train.engine import deepspeed_config, join_ranks
+from zarengine.train.loading import load_recipe
 from zarengine.train.loop import fit
 from zarengine.train.recipe import Recipe
 from zarengine.train.task import find_task
@@ -33,8 +34,9 @@ def run_recipe(recipe: Recipe) -> Path:
     deepspeed_config(recipe)
     _check_resumable(work, identity)
     rank = join_ranks()
+    started_from = _after_earlier(recipe, output.parent)
     torch.manual_seed(recipe.seed)
-    task = kind(recipe)
+    task = kind(started_from)
     _check_resumable(work, identity := identity | {"corpora": task.fingerprint})
     if finished:
         print(f"{recipe.output} is already trained.", file=sys.stderr)
@@ -59,6 +61,17 @@ def run_recipe(recipe: Recipe) -> Path:
     return output
 
 
+def _after_earlier(recipe: Recipe, folder: Path) -> Recipe:
+    """Train the recipe that comes first, if any, into a folder. Return this one with that model as its start."""
+    if recipe.after is None:
+        return recipe
+    earlier = load_recipe(recipe.after)
+    data = recipe.data.model_copy(update={"joined": earlier.data.joined})
+    changes = {"output": str(folder / Path(earlier.output).name), "data": data, "seed": recipe.seed}
+    start = run_recipe(earlier.model_copy(update=changes))
+    return recipe.model_copy(update={"encoder": recipe.encoder.model_copy(update={"name": str(start)})})
+
+
 def _check_resumable(work: Path, identity: dict[str, Any]) -> None:
     if not (work / "recipe.json").exists():
         return
@@ -66,6 +79,6 @@ def _check_resumable(work: Path, identity: dict[str, Any]) -> None:
     if stored["format_version"] != FORMAT_VERSION:
         raise ZarError(f"{work} was written by a later release. Upgrade zarengine, or set another output.")
     if changed := [key for key, value in identity.items() if stored["recipe"].get(key) != value]:
-        if not (work / "checkpoints" / "latest").exists() and not any(work.glob("teacher*")):
+        if not (work / "checkpoints" / "latest").exists():
             return  # nothing was learnt yet, so a corrected recipe may take its place
         raise ZarError(f"{work} holds a run that differs in {', '.join(changed)}. Undo that, or set another output.")

@@ -15,7 +15,7 @@ def count_updates(task: Task, settings: Optimiser) -> list[int]:
     """Return the number of updates in each epoch."""
     counts: list[int] = []
     for epoch in count() if settings.updates else range(settings.epochs):
-        if not (whole := -(-len(task.lengths(epoch)) // settings.batch)):
+        if not (whole := len(plan_epoch(task.lengths(epoch), settings, task.recipe.seed, epoch))):
             raise ZarError("The task has no instances. Check data.train.")
         counts.append(min(whole, settings.updates - sum(counts)) if settings.updates else whole)
         if sum(counts) == settings.updates:
@@ -23,14 +23,19 @@ def count_updates(task: Task, settings: Optimiser) -> list[int]:
     return counts
 
 
-def plan_epoch(lengths: np.ndarray, batch: int, seed: int, epoch: int) -> list[np.ndarray]:
+def plan_epoch(lengths: np.ndarray, settings: Optimiser, seed: int, epoch: int) -> list[np.ndarray]:
     """Return the instances of each update, of similar lengths. The plan is the same on any number of devices."""
     random = np.random.default_rng([seed, epoch])
-    order, updates = random.permutation(len(lengths)), []
-    for at in range(0, len(order), batch * _POOL):
-        pool = order[at : at + batch * _POOL]
-        pool = pool[np.argsort(lengths[pool], kind="stable")]
-        updates += np.split(pool, range(batch, len(pool), batch))
+    sizes, batch = (
+        (lengths, settings.batch_tokens) if settings.batch_tokens else (np.ones_like(lengths), settings.batch)
+    )
+
+    def cut(instances: np.ndarray, size: int) -> list[np.ndarray]:
+        number = (np.cumsum(sizes[instances]) - sizes[instances]) // size
+        return np.split(instances, np.flatnonzero(np.diff(number)) + 1) if len(instances) else []
+
+    pools = cut(random.permutation(len(lengths)), batch * _POOL)
+    updates = [update for pool in pools for update in cut(pool[np.argsort(lengths[pool], kind="stable")], batch)]
     return [updates[index] for index in random.permutation(len(updates))]
 
 
