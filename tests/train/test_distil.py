@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from zarengine.evaluate.corpora import read_labelled
+from zarengine.models.encoder import load_encoder
 from zarengine.models.folder import CARD, WEIGHTS, open_model
 from zarengine.train.raw import find_passages
 from zarengine.train.recipe import Distil
@@ -60,11 +61,35 @@ def test_a_recipe_starts_from_the_one_it_comes_after_and_leaves_frozen_layers_al
     (first := tmp_path / "first.toml").write_text(
         recipe.read_text().replace('"unset"', '"runs/first"\nweights = "fp32"')
     )
-    changes = (f"after={first}", "encoder.frozen_layers=1", "weights=fp32")
+    changes = (f"after={first}", "encoder.name=none", "encoder.frozen_layers=1", "weights=fp32")
     assert run("train", recipe, f"output={tmp_path / 'second'}", *changes).status == 0
     before, after = (open_model(tmp_path / name).tensors for name in ("first", "second"))
     layers = [f"encoder.encoder.layer.{layer}.output.dense.weight" for layer in (0, 1)]
     assert [np.array_equal(before[name], after[name]) for name in layers] == [True, False]
+    assert "both write" in run("train", recipe, f"output={tmp_path / 'first'}", *changes).err
+
+
+@pytest.mark.parametrize("task", ["pzero", "cloze"])
+def test_what_is_pretrained_from_a_pruned_model_loads_again(run, jsonl, stories, tmp_path, task):
+    assert (
+        run(
+            "mine",
+            jsonl({"text": text} for text in stories),
+            "-o",
+            tmp_path / "mined",
+            "--task",
+            task,
+            "--encoder",
+            "ja",
+        ).status
+        == 0
+    )
+    changes = [f"data.train={tmp_path / 'mined'}", "encoder.name=ja", "encoder.layers=1", "optimiser.updates=1"]
+    assert run("train", f"small-{task}", f"output={tmp_path / 'encoder'}", *changes).status == 0
+    encoder = load_encoder(str(tmp_path / "encoder"), masked_lm=task == "cloze", whole=True).base_model
+    weight, folder = encoder.encoder.layer[0].output.dense.weight.detach().numpy(), open_model("ja")
+    assert weight.shape[1] == folder.config.encoder["block_widths"][1] < encoder.config.intermediate_size
+    np.testing.assert_allclose(weight, folder.floats("encoder.encoder.layer.0.output.dense.weight"), atol=1e-2)
 
 
 def test_raw_documents_that_share_a_sentence_with_held_out_ones_are_dropped(jsonl):

@@ -78,7 +78,8 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(run, recipe, tmp
         ("distil.ratio=1", "The teacher must be a fused model"),
         ("distil.teacher=ja", "other subwords"),
         ("distil.corpus=nothing", "does not exist"),
-        ("after=nothing", "There is no recipe nothing"),
+        ("after=ja-base", "add after=none"),
+        ("optimiser.batch_tokens=500", "optimiser.batch_tokens=none"),
     ],
 )
 def test_a_wrong_recipe_is_refused_before_anything_is_written(run, recipe, tmp_path, change, advice):

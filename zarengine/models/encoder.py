@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM
-from transformers.utils import logging
+from transformers.utils import cached_file, logging
 
 from zarengine.models.blocks import narrow
-from zarengine.models.folder import ModelFolder, is_own_model, open_model
+from zarengine.models.folder import WEIGHTS, ModelFolder, is_own_model, open_model
 from zarengine.schema.errors import ZarError
 
 
@@ -38,6 +39,14 @@ def load_encoder(
         if folder:
             model, untrained = narrow(_without_pooler(kind.from_config(config))), masked_lm
             load_weights(model.base_model, folder, "encoder.")
+        elif getattr(config, "block_widths", None):  # transformers cannot load what was pretrained from a pruned one
+            model, stored = narrow(_without_pooler(kind.from_config(config))), load_file(cached_file(name, WEIGHTS))
+            inner = f"{model.base_model_prefix}."
+            stored = {key.removeprefix(inner): tensor for key, tensor in stored.items()}
+            model.load_state_dict(stored, strict=False)
+            if lacking := model.base_model.load_state_dict(stored, strict=False).missing_keys:
+                raise ValueError(f"it lacks {lacking[0]}.")
+            untrained = masked_lm and stored.keys() <= model.base_model.state_dict().keys()
         else:
             model, report = kind.from_pretrained(name, config=config, dtype=torch.float32, output_loading_info=True)
             untrained = bool(report["missing_keys"])

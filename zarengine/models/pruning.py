@@ -58,7 +58,9 @@ def _damped(covariance: Tensor, damping: float = _DAMPING) -> Tensor:
 
 def prune(model: Any, batches: Sequence[Batch], share: float, bf16: bool) -> None:
     """Keep about a `share` of the weights in the layers of a fused model's encoder, judging by some batches."""
-    whole = copy.deepcopy(model).eval().requires_grad_(False)
+    whole = copy.deepcopy(model).requires_grad_(False)
+    for module in whole.modules():
+        module.training = isinstance(module, nn.LSTM)  # cuDNN differentiates them only so
     whole.encoder.to(torch.bfloat16 if bf16 else torch.float32)
 
     def precision() -> Any:

@@ -23,7 +23,7 @@ from zarengine.runtime.shards import Shard
 from zarengine.runtime.stage import Stage, Tally
 from zarengine.schema.errors import ZarError
 
-_PER_GPU, _STARTS = 4, 20
+_PER_GPU, _STARTS = 12, 20
 _SUSPICIOUS, _HOPELESS = 2, 8  # deaths on one shard that no record explains
 
 
@@ -67,7 +67,7 @@ class Journal:
 
 
 class Actors:
-    """Workers for one stage: by default one per core. A few share each GPU, so that one tokenises while one runs."""
+    """Workers for one stage: by default one per core. Several share each GPU, which one core cannot keep busy."""
 
     def __init__(self, stage: Stage, options: ReadOptions, count: int | None, most: int) -> None:
         cores, gpus = (int(ray.cluster_resources().get(name, 0)) for name in ("CPU", "GPU"))

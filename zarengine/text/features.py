@@ -14,6 +14,9 @@ from zarengine.text.phrases import compound_starts, predicate_spans
 from zarengine.text.subwords import Splitter, Subwords
 from zarengine.text.windows import plan_windows
 
+TOKEN_STEP = 8
+"""A batch's tokens are padded to a multiple of this, since a CPU compiles a kernel for every new shape."""
+
 
 class Window(NamedTuple):
     """What the model sees in one pass. A *node* is a content word: a query and a candidate."""
@@ -42,7 +45,7 @@ def pad_windows(windows: Sequence[Window], padding: int) -> tuple[np.ndarray, ..
     """Return the tokens, words, nodes, lengths and pairs of a batch."""
     tokens, words, nodes, pairs, *_ = zip(*windows, strict=True)
     lengths = np.array([list(map(len, window[:3])) for window in windows])  # type: ignore[arg-type]
-    return pad(tokens, padding), pad(words), pad(nodes), lengths, pad(pairs, UNREACHABLE)
+    return pad(tokens, padding, TOKEN_STEP), pad(words), pad(nodes), lengths, pad(pairs, UNREACHABLE)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from torch import nn
 
 from zarengine.schema.errors import ZarError
 
-BEST = "best.safetensors"
+BEST, PRUNED = "best.safetensors", "pruned.safetensors"
 
 
 def require_finite(value: torch.Tensor, name: str) -> None:

@@ -16,6 +16,7 @@ from zarengine.models.export import SAMPLES, Storage, export_model
 from zarengine.models.folder import Config, HeadShape, open_model
 from zarengine.resolve.calibration import SILENT, UNCALIBRATED
 from zarengine.schema.relations import BRIDGING, COREFERENCE, REFERENTS, RELATIONS
+from zarengine.text.features import TOKEN_STEP
 from zarengine.train.card import write_card
 from zarengine.train.labelled import Labelled
 from zarengine.train.recipe import Recipe
@@ -36,7 +37,7 @@ class Finetuning(Task):
         settings = recipe.encoder
         self.maskable = select_pos(recipe.masking.pos)
         self.encoder = load_encoder(settings.name, settings.layers, settings.dropout)
-        check_window(self.encoder, settings.name, settings.window)
+        check_window(self.encoder, settings.name, settings.window + -settings.window % TOKEN_STEP)
         self.data = Labelled(recipe)
         self.featuriser, self.fingerprint = self.data.featuriser, self.data.fingerprint
         self.vocabulary = self.featuriser.splitter.vocabulary

@@ -44,6 +44,7 @@ class FusedLoss(nn.Module):
     def __init__(self, model: FusedModel, teacher: Teacher | None) -> None:
         super().__init__()
         self.model, self.depth, self.teacher = model, nn.Linear(model.hidden, DEPTHS), teacher
+        nn.init.zeros_(self.depth.weight)  # it is not exported, and a random one would disturb a trained model
 
     def forward(
         self, tokens: Tensor, words: Tensor, nodes: Tensor, lengths: Tensor, pairs: Tensor, targets: Tensor
@@ -78,6 +79,7 @@ class FusedTask(Finetuning):
             self._start_head()
         if recipe.encoder.keep < 1 and not (start and has_plain_attention(self.encoder)):
             raise ZarError("encoder.keep prunes a trained fused model of BERT's kind. Name one in encoder.name.")
+        self.fingerprint += start.fingerprint() if start else ""
         self.passages, teacher = list[GoldDocument](), None
         if distil := recipe.distil:
             teacher = Teacher(recipe, start, self.featuriser)

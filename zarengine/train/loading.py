@@ -35,8 +35,33 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
         raise ZarError(_explain(error)) from error
 
 
-def check_recipe(recipe: Recipe) -> None:
-    """Refuse at once what would fail later."""
+def earlier_recipe(recipe: Recipe) -> Recipe:
+    """Return the recipe that one comes `after`: on the same corpora and devices, with its output alongside."""
+    earlier = load_recipe(recipe.after or "")
+    shared = {key: getattr(recipe, key) for key in ("seed", "deepspeed", "checkpoint_minutes")}
+    machine = recipe.optimiser.model_dump(include={"tokens", "precision"})
+    return earlier.model_copy(
+        update=shared
+        | {
+            "output": str(Path(recipe.output).parent / Path(earlier.output).name),
+            "data": recipe.data.model_copy(update={"joined": earlier.data.joined}),
+            "optimiser": earlier.optimiser.model_copy(update=machine),
+        }
+    )
+
+
+def check_recipe(recipe: Recipe, later: Sequence[Path] = ()) -> None:
+    """Refuse at once what would fail later, or be ignored. `later` are the outputs of the recipes after it."""
+    if (output := Path(recipe.output)) in later:
+        raise ZarError(f"A recipe and one that it comes after both write {output}. Set another output.")
+    if recipe.after:
+        if "name" in recipe.encoder.model_fields_set:
+            raise ZarError(f"The recipe starts from the model of {recipe.after}. To use encoder.name, add after=none.")
+        check_recipe(earlier_recipe(recipe), [*later, output])
+    if recipe.optimiser.batch_tokens and "batch" in recipe.optimiser.model_fields_set:
+        raise ZarError("The recipe sizes updates in tokens. To use optimiser.batch, add optimiser.batch_tokens=none.")
+    if recipe.encoder.frozen_layers and recipe.task not in ("fused", "as", "as-pzero"):
+        raise ZarError(f"The {recipe.task} task cannot freeze layers. Add encoder.frozen_layers=none.")
     if recipe.encoder.context > recipe.encoder.window // 2:
         raise ZarError("Recipe key encoder.context is over half of encoder.window. Lower it.")
     if recipe.distil and recipe.task != "fused":

@@ -9,9 +9,9 @@ from typing import Any
 import torch
 
 from zarengine.schema.errors import ZarError
-from zarengine.train.checkpoints import load_chosen
+from zarengine.train.checkpoints import PRUNED, load_chosen
 from zarengine.train.engine import deepspeed_config, join_ranks
-from zarengine.train.loading import load_recipe
+from zarengine.train.loading import earlier_recipe
 from zarengine.train.loop import fit
 from zarengine.train.recipe import Recipe
 from zarengine.train.task import find_task
@@ -34,16 +34,18 @@ def run_recipe(recipe: Recipe) -> Path:
     deepspeed_config(recipe)
     _check_resumable(work, identity)
     rank = join_ranks()
-    started_from = _after_earlier(recipe, output.parent)
+    started_from = _after_earlier(recipe)
     torch.manual_seed(recipe.seed)
     task = kind(started_from)
-    _check_resumable(work, identity := identity | {"corpora": task.fingerprint})
+    is_same = _check_resumable(work, identity := identity | {"corpora": task.fingerprint})
     if finished:
         print(f"{recipe.output} is already trained.", file=sys.stderr)
         return output
 
     if rank == 0:
         work.mkdir(parents=True, exist_ok=True)
+        if not is_same:
+            (work / PRUNED).unlink(missing_ok=True)
         (work / "recipe.partial").write_text(json.dumps({"format_version": FORMAT_VERSION, "recipe": identity}))
         (work / "recipe.partial").replace(work / "recipe.json")
     torch.distributed.barrier()
@@ -61,24 +63,23 @@ def run_recipe(recipe: Recipe) -> Path:
     return output
 
 
-def _after_earlier(recipe: Recipe, folder: Path) -> Recipe:
-    """Train the recipe that comes first, if any, into a folder. Return this one with that model as its start."""
+def _after_earlier(recipe: Recipe) -> Recipe:
+    """Train the recipe that comes first, if any. Return this one with that model as its start."""
     if recipe.after is None:
         return recipe
-    earlier = load_recipe(recipe.after)
-    data = recipe.data.model_copy(update={"joined": earlier.data.joined})
-    changes = {"output": str(folder / Path(earlier.output).name), "data": data, "seed": recipe.seed}
-    start = run_recipe(earlier.model_copy(update=changes))
+    start = run_recipe(earlier_recipe(recipe))
     return recipe.model_copy(update={"encoder": recipe.encoder.model_copy(update={"name": str(start)})})
 
 
-def _check_resumable(work: Path, identity: dict[str, Any]) -> None:
+def _check_resumable(work: Path, identity: dict[str, Any]) -> bool:
+    """Refuse to go on with another run than the folder's, and say whether it has this one."""
     if not (work / "recipe.json").exists():
-        return
+        return False
     stored = json.loads((work / "recipe.json").read_text())
     if stored["format_version"] != FORMAT_VERSION:
         raise ZarError(f"{work} was written by a later release. Upgrade zarengine, or set another output.")
     if changed := [key for key, value in identity.items() if stored["recipe"].get(key) != value]:
         if not (work / "checkpoints" / "latest").exists():
-            return  # nothing was learnt yet, so a corrected recipe may take its place
+            return False  # nothing was learnt yet, so a corrected recipe may take its place
         raise ZarError(f"{work} holds a run that differs in {', '.join(changed)}. Undo that, or set another output.")
+    return True

@@ -12,7 +12,7 @@ from zarengine.models.cpu import suit_to_cpu
 from zarengine.models.fused import FusedModel
 from zarengine.models.pruning import prune
 from zarengine.text.features import pad_windows
-from zarengine.train.checkpoints import save_weights
+from zarengine.train.checkpoints import PRUNED, save_weights
 from zarengine.train.engine import uses_bf16
 from zarengine.train.examples import Examples
 from zarengine.train.recipe import Recipe
@@ -23,7 +23,7 @@ _BATCHES, _TOKENS = 64, 1500  # the sample that pruning judges by
 
 def shrink(model: FusedModel, examples: Examples, padding: int, recipe: Recipe, work: Path) -> None:
     """Prune a model to the recipe's `encoder.keep`."""
-    path = work / f"pruned-{recipe.encoder.keep}.safetensors"
+    path = work / PRUNED
     learns = {name: weight.requires_grad for name, weight in model.named_parameters()}
     if torch.distributed.get_rank() == 0 and not path.exists():
         device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -34,10 +34,11 @@ def shrink(model: FusedModel, examples: Examples, padding: int, recipe: Recipe, 
         padded = (pad_windows([examples.features.window(at) for at in some], padding) for some in plan)
         batches = [[torch.from_numpy(array).to(device) for array in arrays] for arrays in padded]
         prune(model.to(device), batches, recipe.encoder.keep, uses_bf16(settings))
-        save_weights(model.encoder.encoder, path, {"widths": json.dumps(model.encoder.config.block_widths)})
+        widths = json.dumps(model.encoder.config.block_widths)
+        save_weights(model.encoder.encoder.requires_grad_(), path, {"widths": widths})
     torch.distributed.barrier()
     with safe_open(path, "pt") as stored:
         model.encoder.config.block_widths = json.loads(stored.metadata()["widths"])
-    narrow(model.cpu().encoder).encoder.load_state_dict(load_file(path), strict=False)
+    narrow(model.cpu().encoder).encoder.load_state_dict(load_file(path))
     for name, weight in model.named_parameters():
         weight.requires_grad_(learns[name])
