@@ -31,7 +31,7 @@ def test_a_student_learns_from_its_teacher_what_its_own_labels_lack(
     changes = [f"data.train={own}", f"data.dev={own}", "optimiser.epochs=8", f"encoder.name={tmp_path / 'blank'}"]
     changes += [f"distil.teacher={trained}", f"distil.corpus={jsonl({'text': t} for t in texts)}", "distil.ratio=24"]
     assert run("train", recipe, f"output={tmp_path / 'student'}", *changes).status == 0
-    assert f1(tmp_path / "blank") < 50 < 80 <= f1(tmp_path / "student")
+    assert f1(tmp_path / "blank") < 65 < 85 <= f1(tmp_path / "student")
 
 
 def test_a_pruned_and_rounded_student_keeps_its_teachers_skill_in_a_smaller_file(run, recipe, trained, f1, tmp_path):
@@ -70,20 +70,9 @@ def test_a_recipe_starts_from_the_one_it_comes_after_and_leaves_frozen_layers_al
 
 
 @pytest.mark.parametrize("task", ["pzero", "cloze"])
-def test_what_is_pretrained_from_a_pruned_model_loads_again(run, jsonl, stories, tmp_path, task):
-    assert (
-        run(
-            "mine",
-            jsonl({"text": text} for text in stories),
-            "-o",
-            tmp_path / "mined",
-            "--task",
-            task,
-            "--encoder",
-            "ja",
-        ).status
-        == 0
-    )
+def test_what_is_pretrained_from_a_pruned_model_loads_again(run, jsonl, tmp_path, task):
+    corpus = jsonl([{"text": "猫が来た。犬は猫を見た。猫は犬から逃げた。"}] * 9)
+    assert run("mine", corpus, "-o", tmp_path / "mined", "--task", task, "--encoder", "ja").status == 0
     changes = [f"data.train={tmp_path / 'mined'}", "encoder.name=ja", "encoder.layers=1", "optimiser.updates=1"]
     assert run("train", f"small-{task}", f"output={tmp_path / 'encoder'}", *changes).status == 0
     encoder = load_encoder(str(tmp_path / "encoder"), masked_lm=task == "cloze", whole=True).base_model

@@ -7,10 +7,10 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM
-from transformers.utils import cached_file, logging
+from transformers.utils import SAFE_WEIGHTS_NAME, cached_file, logging
 
 from zarengine.models.blocks import narrow
-from zarengine.models.folder import WEIGHTS, ModelFolder, is_own_model, open_model
+from zarengine.models.folder import ModelFolder, is_own_model, open_model
 from zarengine.schema.errors import ZarError
 
 
@@ -40,7 +40,10 @@ def load_encoder(
             model, untrained = narrow(_without_pooler(kind.from_config(config))), masked_lm
             load_weights(model.base_model, folder, "encoder.")
         elif getattr(config, "block_widths", None):  # transformers cannot load what was pretrained from a pruned one
-            model, stored = narrow(_without_pooler(kind.from_config(config))), load_file(cached_file(name, WEIGHTS))
+            model, stored = (
+                narrow(_without_pooler(kind.from_config(config))),
+                load_file(cached_file(name, SAFE_WEIGHTS_NAME)),
+            )
             inner = f"{model.base_model_prefix}."
             stored = {key.removeprefix(inner): tensor for key, tensor in stored.items()}
             model.load_state_dict(stored, strict=False)
