@@ -78,7 +78,7 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(run, recipe, tmp
         ("distil.ratio=1", "The teacher must be a fused model"),
         ("distil.teacher=ja", "other subwords"),
         ("distil.corpus=nothing", "does not exist"),
-        ("after=ja-base", "add after=none"),
+        ("after=ja-teacher", "add after=none"),
         ("optimiser.batch_tokens=500", "optimiser.batch_tokens=none"),
     ],
 )
@@ -99,7 +99,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpo
 def test_packaged_recipes_load():
     names = [f"{size}-{task}" for size in ("paper", "small") for task in ("pzero", "cloze", "as", "as-pzero")]
     assert [load_recipe(name).task for name in names] == [name.partition("-")[2] for name in names]
-    assert load_recipe(load_recipe(load_recipe("ja").after).after).encoder.name == "FacebookAI/xlm-roberta-base"
+    assert load_recipe(load_recipe("ja").after).encoder.name == "FacebookAI/xlm-roberta-base"
     assert load_recipe("ja", ["distil=none"]).distil is None
 
 
