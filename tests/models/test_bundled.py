@@ -1,3 +1,6 @@
+from functools import reduce
+from operator import add
+
 import pytest
 
 import zarengine
@@ -23,11 +26,16 @@ def f1(documents, resolver):
 
 
 def test_its_accuracy_on_dev(dev, resolver):
-    """KWDLC's dev split is about five points harder than its test split, which is kept for reports."""
+    """KWDLC's dev split is about six points harder than its test split, which is kept for reports."""
     figures = f1(dev, resolver)
-    assert figures["zero"] >= 53
-    assert figures["bridging"] >= 59
-    assert figures["coreference"] >= 68.5
+    assert figures["zero"] >= 56.5
+    assert figures["bridging"] >= 62.5
+    assert figures["coreference"] >= 71
+
+
+def test_it_loses_little_when_the_subject_keeps_changing(dev, resolver):
+    joined = [reduce(add, dev[at : at + 16]) for at in range(0, len(dev), 16)]
+    assert f1(joined, resolver)["zero"] >= 54.5
 
 
 def test_the_fast_path_agrees_with_the_pytorch_reference(resolver, stories, awkward):
