@@ -12,9 +12,9 @@ import pyarrow as pa
 from matplotlib.figure import Figure
 
 import zarengine
-from zarengine.evaluate.cohesion import score_documents
-from zarengine.evaluate.corpora import read_labelled
-from zarengine.evaluate.report import make_report
+from zarengine.japanese.corpora import read_labelled
+from zarengine.japanese.metrics.cohesion import score_documents
+from zarengine.japanese.metrics.cohesion_report import make_report
 from zarengine.models.folder import find_model
 
 MEASURES = ("zero", "bridging", "coreference")

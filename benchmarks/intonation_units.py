@@ -17,11 +17,12 @@ from pathlib import Path
 
 import numpy as np
 
-from zarengine.corpus.chains import read_chains
-from zarengine.evaluate.chains import ChainRun
-from zarengine.evaluate.conll import chain_report
+from zarengine.coreference.chain_resolver import ChainResolver
+from zarengine.coreference.chain_run import ChainRun
+from zarengine.coreference.conll_metrics import chain_report
+from zarengine.corpus.chain_files import read_chains
 from zarengine.models.folder import open_model
-from zarengine.resolve.coreference import open_coreference
+from zarengine.models.network import Placement
 from zarengine.train.loading import load_recipe
 
 with redirect_stdout(sys.stderr):  # DeepSpeed logs to what is standard output when it is imported
@@ -90,7 +91,7 @@ def experiment(data: Path, work: Path) -> dict:
         for units, counts in arms.items():
             changes = [f"encoder.name={base}", "encoder.layers=4", "optimiser.epochs=10", "optimiser.rate=1e-4"]
             model = train(work, f"fold-{fold}-{units}", seen, *changes, f"coreference.boundaries={units}")
-            counts.append(ChainRun(held, open_coreference(open_model(model)), lines=False).counts(0.5))
+            counts.append(ChainRun(held, ChainResolver(open_model(model), Placement()), lines=False).counts(0.5))
     report = chain_report([np.concatenate(arms[True])], [np.concatenate(arms[False])])
     return report | {"words matched": round(float(np.mean([share for _, _, share in talks])), 3)}
 

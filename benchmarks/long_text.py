@@ -15,8 +15,8 @@ import numpy as np
 import zarengine
 from zarengine.bench.base import Bench
 from zarengine.corpus.reader import ReadOptions
-from zarengine.evaluate.cohesion import MEASURES, Counts, score_documents
-from zarengine.evaluate.corpora import read_labelled
+from zarengine.japanese.corpora import read_labelled
+from zarengine.japanese.metrics.cohesion import MEASURES, Counts, score_documents
 
 RUNS, ARTICLES, CUT = (1, 4, 16, 128), 8, 3
 EDGES = (0, 1_000, 5_000, 15_000, 10**9)  # characters

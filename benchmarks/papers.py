@@ -12,9 +12,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from zarengine.evaluate.corpora import read_labelled
+from zarengine.japanese.corpora import read_labelled
+from zarengine.japanese.training.raw_text import unseen_documents
 from zarengine.train.loading import load_recipe
-from zarengine.train.raw import unseen_documents
 
 ENCODER = load_recipe("small-fused").encoder.name
 MASKED_LM = "FacebookAI/xlm-roberta-base"  # it has the encoder's vocabulary

@@ -20,6 +20,7 @@ from typing import Any
 
 from zarengine.bench.base import Bench
 from zarengine.corpus.reader import ReadOptions
+from zarengine.japanese.features import featuriser_of
 
 SHAPES = {"tiny": (3, 192, 3), "base": (12, 768, 12)}  # layers, width and heads of its DeBERTa V2
 PADDED, RELATIONS = 256, 6
@@ -87,7 +88,7 @@ def table(bench: Bench) -> None:
         len(bench.texts)
         / bench.command("resolve", bench.save(bench.texts), "-o", bench.new_path(".jsonl"), *options)[0]
     )
-    features = bench.folder.featuriser(sample := bench.sample(300_000))
+    features = featuriser_of(bench.folder)(sample := bench.sample(300_000))
     bounds = features.subwords.bounds[features.analysis.document_sentences]
     documents = list(zip(sample, (bounds[1:] - bounds[:-1] + 2).tolist(), strict=True))
     print(f"| System | Documents/s | Ours against it |\n| --- | --- | --- |\n| zarengine | {ours:.0f} | |", flush=True)

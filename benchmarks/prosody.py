@@ -13,11 +13,11 @@ import numpy as np
 import soundfile
 import soxr
 
-from zarengine.models.detector import open_detector
 from zarengine.schema.speech import YES, Speech, read_speech
-from zarengine.speech.acoustics import ENERGY, F0
-from zarengine.speech.detection import Detector
-from zarengine.speech.words import HeardWords
+from zarengine.speech.prosody.acoustics import ENERGY, F0
+from zarengine.speech.prosody.detection import Detector
+from zarengine.speech.prosody.detector_folder import open_detector
+from zarengine.speech.prosody.heard_words import HeardWords
 
 Labeller = Callable[[Speech], np.ndarray]
 

@@ -14,12 +14,13 @@ from pathlib import Path
 
 import numpy as np
 
-from zarengine.corpus.chains import read_chains
+from zarengine.coreference.chain_resolver import ChainResolver
+from zarengine.coreference.chain_run import ChainRun
+from zarengine.coreference.conll_metrics import chain_report
+from zarengine.corpus.chain_files import read_chains
 from zarengine.corpus.conll import ProsodyColumns
-from zarengine.evaluate.chains import ChainRun
-from zarengine.evaluate.conll import chain_report
 from zarengine.models.folder import open_model
-from zarengine.resolve.coreference import open_coreference
+from zarengine.models.network import Placement
 from zarengine.train.loading import load_recipe
 
 with redirect_stdout(sys.stderr):  # DeepSpeed logs to what is standard output when it is imported
@@ -39,7 +40,7 @@ def print_table(test: str, auto: Path, work: Path, overrides: list[str]) -> None
         folder = open_model(run_recipe(recipe))
         columns = ProsodyColumns(recipe.coreference.accent_column, recipe.coreference.boundary_column)
         documents = read_chains([test], columns, [str(auto)] * tests)
-        return ChainRun(documents, open_coreference(folder)).counts(folder.config.thresholds[0])
+        return ChainRun(documents, ChainResolver(folder, Placement())).counts(folder.config.thresholds[0])
 
     baseline = counts("baseline", "gold", "coreference.features=[]")
     score = chain_report([baseline])["conll"]["f1"]

@@ -10,12 +10,12 @@ import argparse
 import numpy as np
 
 import zarengine
-from zarengine.evaluate.corpora import read_labelled
-from zarengine.resolve.dialogue import AUTHOR, READER
-from zarengine.restore.grammar import INFLECTS, STARTS, Grammar, read_grammar
-from zarengine.restore.options import RestoreOptions
-from zarengine.restore.writing import choose, is_supplied, is_verbal
+from zarengine.japanese.corpora import read_labelled
+from zarengine.japanese.participants import AUTHOR, READER
+from zarengine.japanese.restoration.grammar import INFLECTS, STARTS, Grammar, read_grammar
+from zarengine.japanese.restoration.writing import choose, is_supplied, is_verbal
 from zarengine.schema.gold import GoldDocument
+from zarengine.schema.restore_options import RestoreOptions
 
 THRESHOLDS = np.arange(30, 95, 5) / 100
 

@@ -1,4 +1,4 @@
-"""Features of pairs of mentions, without the GIL. zarengine.kernels.mentions checks the arguments."""
+"""Features of pairs of mentions, without the GIL. zarengine.coreference.mention_pairs checks the arguments."""
 
 import numpy as np
 

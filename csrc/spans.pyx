@@ -1,4 +1,4 @@
-"""Finds spans with the same characters, without the GIL. zarengine.kernels.spans checks the arguments."""
+"""Finds spans with the same characters, without the GIL. zarengine.kernels.span_matching checks the arguments."""
 
 import numpy as np
 

@@ -225,3 +225,10 @@ def recipe(encoders, gold_file, tmp_path_factory):
         optimiser = {{ epochs = 1, batch = 4, rate = 2e-3, head_rate = 2e-2, precision = "fp32" }}
     """)
     return path
+
+
+@pytest.fixture(scope="session")
+def trained(run, recipe, tmp_path_factory):
+    output = tmp_path_factory.mktemp("trained") / "model"
+    assert run("train", recipe, f"output={output}", "optimiser.epochs=10", "masking.rate=0.05").status == 0
+    return output

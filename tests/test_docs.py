@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from zarengine.evaluate.corpora import read_labelled
+from zarengine.japanese.corpora import read_labelled
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("README*.md"), *sorted((ROOT / "docs").glob("*.md"))]

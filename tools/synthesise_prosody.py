@@ -26,7 +26,7 @@ from piper import PiperVoice
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from scipy.signal import butter, fftconvolve, sosfilt
 
-from zarengine.corpus.chains import read_chains
+from zarengine.corpus.chain_files import read_chains
 
 RATE, STEP = 16_000, 0.01
 VOICES = ("en_US/ljspeech/medium", "en_US/john/medium", "en_GB/cori/high")

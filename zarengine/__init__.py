@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from zarengine.api.document import Document
-    from zarengine.api.page import to_html
-    from zarengine.api.pretraining import augment_corpus, mine_corpus
+    from zarengine.api.flat_tables import flatten
+    from zarengine.api.html import to_html
+    from zarengine.api.pretraining_data import augment_corpus, mine_corpus
     from zarengine.api.resolver import Resolver, load
-    from zarengine.api.results import flatten
-    from zarengine.mine.corpus import MinedCorpus
+    from zarengine.mine.mined_corpus import MinedCorpus
     from zarengine.schema.errors import ZarError
 
 __all__ = [

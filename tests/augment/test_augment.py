@@ -4,7 +4,7 @@ import torch
 from transformers import AutoModelForMaskedLM
 
 import zarengine
-from zarengine.evaluate.corpora import read_labelled
+from zarengine.japanese.corpora import read_labelled
 from zarengine.models.tokenizer import load_splitter
 
 

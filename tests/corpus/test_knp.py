@@ -1,6 +1,6 @@
 import pytest
 
-from zarengine.evaluate.corpora import read_labelled
+from zarengine.japanese.corpora import read_labelled
 from zarengine.schema.errors import ZarError
 from zarengine.schema.relations import referent_target
 

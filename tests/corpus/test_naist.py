@@ -1,12 +1,13 @@
 import pytest
 
 from zarengine.corpus.naist import split_of
-from zarengine.evaluate.cohesion import Counts, score_documents
-from zarengine.evaluate.corpora import read_labelled
+from zarengine.japanese.corpora import read_labelled
+from zarengine.japanese.features import featuriser_of
+from zarengine.japanese.labels import analyse_gold, featurise_gold, gold_predicates
+from zarengine.japanese.metrics.cohesion import Counts, score_documents
 from zarengine.models.folder import open_model
 from zarengine.schema.gold import GoldDocument
 from zarengine.schema.relations import referent_target
-from zarengine.text.labels import analyse_gold, featurise_gold, gold_predicates
 
 
 def test_labels_words_and_voice(naist):
@@ -25,7 +26,7 @@ def test_labels_words_and_voice(naist):
 
 def test_a_given_word_with_an_ending_is_still_a_content_word():
     document = GoldDocument("a", "本を 迎えた。", [], words=[[0, 1], [1, 2], [2, 3], [3, 6], [6, 7]])
-    assert featurise_gold(open_model("ja").featuriser, [document]).nodes.tolist() == [0, 2]
+    assert featurise_gold(featuriser_of(open_model("ja")), [document]).nodes.tolist() == [0, 2]
 
 
 def test_the_papers_protocol(naist):
@@ -48,6 +49,6 @@ def test_the_split_by_date(split, names):
 
 def test_the_published_sample(shared):
     (document,) = read_labelled([str(shared / "data/japanese/naist-format-sample.txt")])
-    features = featurise_gold(open_model("ja").featuriser, [document])
+    features = featurise_gold(featuriser_of(open_model("ja")), [document])
     assert len(gold_predicates(features, [document])) == 5
     assert sum(len(phrase.answers.keys() - {"head"}) for phrase in document.phrases) == 10

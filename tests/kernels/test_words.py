@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zarengine.kernels.words import read_words, read_words_reference
+from zarengine.kernels.mecab_output import read_words, read_words_reference
 from zarengine.text.folding import encode
 from zarengine.text.words import tagger
 

@@ -6,12 +6,12 @@ import pyarrow as pa
 import pytest
 
 import zarengine
-from zarengine.kernels.chunking import chunk_phrases_reference
-from zarengine.kernels.instances import KEPT, judge_phrases_reference
-from zarengine.mine.corpus import IGNORED
-from zarengine.mine.format import MineOptions
-from zarengine.mine.phrases import CLASS, OPENS, ROLES, forced_starts, noun_phrases
-from zarengine.mine.stage import MineStage
+from zarengine.mine.chunking import chunk_phrases_reference
+from zarengine.mine.instances import KEPT, judge_phrases_reference
+from zarengine.mine.mined_corpus import IGNORED
+from zarengine.mine.mining import MineStage
+from zarengine.mine.noun_phrases import CLASS, OPENS, ROLES, forced_starts, noun_phrases
+from zarengine.mine.shard_format import MineOptions
 from zarengine.models.tokenizer import load_splitter
 from zarengine.schema.records import error_reason
 from zarengine.text.analysis import analyse

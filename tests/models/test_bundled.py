@@ -4,8 +4,8 @@ from operator import add
 import pytest
 
 import zarengine
-from zarengine.evaluate.cohesion import score_documents
-from zarengine.evaluate.corpora import read_labelled
+from zarengine.japanese.corpora import read_labelled
+from zarengine.japanese.metrics.cohesion import score_documents
 from zarengine.models.folder import CARD, CONFIG, GRAPH, TOKENIZER, WEIGHTS, find_model
 
 

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 import torch
 
-from zarengine.backends.onnx import open_session
 from zarengine.models.export import trace
+from zarengine.models.onnx_network import open_session
 from zarengine.models.packing import compress, expand
 from zarengine.models.quantised import quantise
 

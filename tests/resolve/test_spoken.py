@@ -4,9 +4,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import zarengine
-from zarengine.kernels.mentions import WordKeys
+from zarengine.coreference.linking import find_chains
+from zarengine.coreference.mention_pairs import WordKeys
 from zarengine.models.folder import find_model
-from zarengine.resolve.chains import find_chains
 
 TALK = ["I lost my keys.", "I think you left them here.", "Yes, I did."]
 

@@ -17,7 +17,7 @@ from safetensors.numpy import load_file
 
 import zarengine
 from zarengine.corpus.reader import ReadOptions
-from zarengine.resolve.stage import ResolveOptions, ResolveStage
+from zarengine.resolve.resolving import ResolveOptions, ResolveStage
 from zarengine.runtime.cluster import private_environment
 from zarengine.runtime.inputs import find_inputs
 from zarengine.runtime.job import Job

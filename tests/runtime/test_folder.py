@@ -7,7 +7,7 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from zarengine.resolve import stage
+from zarengine.resolve import resolving as stage
 
 
 def snapshot(folder):

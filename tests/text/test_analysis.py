@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from zarengine.japanese.phrases import compound_starts, predicate_spans
 from zarengine.text.analysis import analyse
-from zarengine.text.phrases import compound_starts, predicate_spans
 from zarengine.text.sentences import LONGEST
 
 

@@ -43,6 +43,6 @@ def test_trimming_drops_foreign_pieces_and_keeps_the_split(encoders, family):
 
 
 def test_special_tokens_in_text_are_text(resolver, awkward):
-    splitter = resolver._stage.folder.featuriser.splitter
+    splitter = resolver._stage.folder.splitter
     ids, vocabulary = splitter(analyse([awkward["special-token-text"]])).ids, splitter.vocabulary
     assert not {vocabulary.mask, vocabulary.separator, vocabulary.start} & set(ids.tolist())

@@ -8,9 +8,10 @@ import pytest
 import torch
 from safetensors.numpy import load_file
 
-from zarengine.backends.onnx import OnnxBackend
-from zarengine.backends.torch import load_model
+from zarengine.japanese.features import featuriser_of
 from zarengine.models.folder import CARD, CONFIG, GRAPH, TOKENIZER, WEIGHTS, open_model
+from zarengine.models.network import Placement, open_network
+from zarengine.models.torch_network import load_module
 from zarengine.train.loading import load_recipe
 
 
@@ -40,10 +41,14 @@ def test_any_encoder_exports_to_a_graph_that_equals_pytorch_at_any_length(
     changes = (f"output={tmp_path / 'model'}", f"encoder.name={encoders(family)}", f"weights={weights}")
     assert run("train", recipe, *changes, "encoder.trim=false").status == 0
     folder = open_model(tmp_path / "model")
-    features, fast, reference = folder.featuriser(["本", "".join(stories)]), OnnxBackend(folder, 1), load_model(folder)
+    features, fast, reference = (
+        featuriser_of(folder)(["本", "".join(stories)]),
+        open_network(folder, Placement()),
+        load_module(folder),
+    )
     for window in map(features.window, range(len(features.plan))):
         expected = reference(*(torch.from_numpy(array)[None] for array in window[:3]))[0].detach().numpy()
-        np.testing.assert_allclose(fast.states(window), expected, atol=0.15 if weights == "int8" else 1e-4)
+        np.testing.assert_allclose(fast.run(window[:3]), expected, atol=0.15 if weights == "int8" else 1e-4)
 
 
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(run, recipe, tmp_path):

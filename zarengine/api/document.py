@@ -157,8 +157,8 @@ class Document(Mapping[str, Any]):
 
         It can write only what was found, so a threshold below the resolver's own adds nothing.
         """
-        from zarengine.restore.options import RestoreOptions
-        from zarengine.restore.writing import restore_rows
+        from zarengine.japanese.restoration.writing import restore_rows
+        from zarengine.schema.restore_options import RestoreOptions
 
         options.setdefault("base_cases", self.base_cases)
         ((text, insertions),) = restore_rows([self._row], RestoreOptions(**options))

@@ -10,11 +10,11 @@ import pyarrow as pa
 from zarengine.api.document import Document
 from zarengine.corpus.batching import batched
 from zarengine.corpus.tables import split_table
-from zarengine.resolve.stage import ResolveOptions, ResolveStage
+from zarengine.resolve.resolving import ResolveOptions, ResolveStage
 from zarengine.runtime.stage import overlapped
 from zarengine.schema.records import Fields, Record, batch_from_records, output_names
 from zarengine.schema.results import RESULTS
-from zarengine.schema.spoken import SPEECH_FIELDS, keeps_words
+from zarengine.schema.speech_fields import SPEECH_FIELDS, keeps_words
 
 
 def _is_list(value: Any) -> TypeGuard[list | np.ndarray]:

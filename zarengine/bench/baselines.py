@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from zarengine.backends.onnx import open_session
 from zarengine.bench.base import Bench, timed
 from zarengine.models.folder import GRAPH
+from zarengine.models.onnx_network import open_session
 
 _BATCH_TOKENS = 2048
 

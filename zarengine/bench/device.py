@@ -6,23 +6,22 @@ from io import BytesIO
 
 import pyarrow as pa
 
-from zarengine.backends import open_backend
-from zarengine.backends.base import Backend
-from zarengine.backends.devices import choose_device
 from zarengine.bench.base import Bench, Figure, one_core, timed
 from zarengine.corpus.batching import batched
 from zarengine.corpus.writers import write_batches
+from zarengine.japanese.argument_resolver import FusedResolver
+from zarengine.japanese.features import Features, featuriser_of, pad_windows
 from zarengine.kernels.scorer import Choices
-from zarengine.resolve.japanese import Japanese
+from zarengine.models.devices import place
+from zarengine.models.network import Placement
 from zarengine.schema.errors import require_extra
-from zarengine.text.features import Features, pad_windows
 from zarengine.text.timeline import Timeline
 
 _RATE = "tokens/s"
 _SAMPLE, _BATCH = 60_000, 32  # characters; windows
 
 
-class _Recorded(Backend):
+class _Recorded:
     """Gives answers that were found before, and does only the work that feeding a GPU takes."""
 
     def __init__(self, choices: Choices, padding: int) -> None:
@@ -36,9 +35,9 @@ class _Recorded(Backend):
 def throughput(bench: Bench) -> Iterator[Figure]:
     """The command against plain PyTorch with the same model, and what one core can feed to a device."""
     require_extra("train", "Timing the baselines")
-    folder, device = bench.folder, choose_device(bench.folder, None, None)
-    tokens = sum(len(folder.featuriser(batch).subwords.ids) for batch in batched(bench.texts, len))
-    features = folder.featuriser(sample := bench.sample(_SAMPLE))
+    folder, device = bench.folder, str(place(bench.folder, Placement()).device)
+    tokens = sum(len(featuriser_of(folder)(batch).subwords.ids) for batch in batched(bench.texts, len))
+    features = featuriser_of(folder)(sample := bench.sample(_SAMPLE))
     baseline = "plain PyTorch in fp32, the model alone", len(features.subwords.ids) / _plain(bench, features, device)
     options = ["--model", folder.path, "--language", "ja", "--device", device]
     for address in ["none", "local"] if device != "cpu" and find_spec("ray") else ["none"]:
@@ -48,7 +47,8 @@ def throughput(bench: Bench) -> Iterator[Figure]:
         name = f"command on {device}" + (", with Ray" if address == "local" else "")
         yield Figure(name, _RATE, tokens / seconds[0], *baseline)
 
-    model = Japanese(folder, _Recorded(open_backend(folder, None, device)(features), folder.config.vocabulary.padding))
+    model = FusedResolver(folder, Placement(device=device))
+    model.answer = _Recorded(model.answer(features), folder.config.vocabulary.padding)
 
     def all_but_the_model() -> None:
         columns = model.columns(sample, Timeline(sample, [None] * len(sample)), None)
@@ -62,10 +62,10 @@ def _plain(bench: Bench, features: Features, device: str) -> float:
     """Return the seconds for windows that are already sorted, padded and on the device."""
     import torch
 
-    from zarengine.backends.torch import load_model
     from zarengine.models.scoring import choose
+    from zarengine.models.torch_network import load_module
 
-    model, padding = load_model(bench.folder, device), bench.folder.config.vocabulary.padding
+    model, padding = load_module(bench.folder, device), bench.folder.config.vocabulary.padding
     windows = sorted(map(features.window, range(len(features.plan))), key=lambda window: len(window.tokens))
     padded = (pad_windows(windows[at : at + _BATCH], padding) for at in range(0, len(windows), _BATCH))
     batches = [[torch.from_numpy(array).to(device) for array in arrays] for arrays in padded]

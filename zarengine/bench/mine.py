@@ -17,11 +17,11 @@ from zarengine.bench.plain import JAPANESE, gold_phrases, plain_miner
 from zarengine.corpus.batching import batched
 from zarengine.corpus.files import find_files
 from zarengine.corpus.reader import FORMATS
-from zarengine.kernels.instances import judge_phrases, judge_phrases_reference
-from zarengine.kernels.spans import match_spans
-from zarengine.mine.corpus import MinedCorpus
-from zarengine.mine.format import EXCLUDED, MineOptions
-from zarengine.mine.stage import MineStage
+from zarengine.kernels.span_matching import match_spans
+from zarengine.mine.instances import judge_phrases, judge_phrases_reference
+from zarengine.mine.mined_corpus import MinedCorpus
+from zarengine.mine.mining import MineStage
+from zarengine.mine.shard_format import EXCLUDED, MineOptions
 from zarengine.models.tokenizer import save_tokenizer
 from zarengine.runtime.job import Job
 from zarengine.schema.errors import ZarError, require_extra

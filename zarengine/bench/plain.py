@@ -10,7 +10,7 @@ from fugashi import Tagger
 from rhoknp import Document
 from unidic_lite import DICDIR
 
-from zarengine.mine.format import EXCLUDED, MineOptions
+from zarengine.mine.shard_format import EXCLUDED, MineOptions
 
 JAPANESE = re.compile("[々ぁ-ヺー-鿿]")
 _DEPENDENT = ("助詞", "助動詞", "接尾辞", "補助記号")

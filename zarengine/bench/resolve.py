@@ -7,14 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from zarengine.api.resolver import Resolver
-from zarengine.backends.onnx import OnnxBackend
 from zarengine.bench.base import Bench, Figure, timed
 from zarengine.bench.baselines import bert_tokens_per_second, encoder_seconds
 from zarengine.corpus.batching import batched
+from zarengine.japanese.answering import WindowAnswerer
+from zarengine.japanese.features import Window, featuriser_of
 from zarengine.kernels.pairs import UNREACHABLE
 from zarengine.kernels.ragged import pad
+from zarengine.models.network import Placement, open_network
 from zarengine.schema.errors import require_extra
-from zarengine.text.features import Window
 
 _RATE = "documents/s"
 _QUERY_TOKENS, _QUERY_CASES = 4, 3
@@ -27,7 +28,7 @@ def _resolve(bench: Bench, *arguments: object) -> tuple[float, float]:
 
 def _windows(bench: Bench, texts: list[str]) -> Iterator[Window]:
     for batch in batched(texts, len):
-        features = bench.folder.featuriser(batch)
+        features = featuriser_of(bench.folder)(batch)
         yield from map(features.window, range(len(features.plan)))
 
 
@@ -38,7 +39,7 @@ def throughput(bench: Bench) -> Iterator[Figure]:
     seconds, peak = _resolve(bench, bench.save(bench.texts), "-o", output)
     windows, lengths = [], []
     for batch in batched(bench.texts, len):
-        features = bench.folder.featuriser(batch)
+        features = featuriser_of(bench.folder)(batch)
         windows += [features.window(index).tokens for index in range(len(features.plan))]
         # The baselines get each token once, in pieces no longer than our windows: they pay for no overlap.
         for tokens in np.diff(features.subwords.bounds[features.analysis.document_sentences]).tolist():
@@ -91,9 +92,13 @@ def scorer(bench: Bench) -> Iterator[Figure]:
 
     from zarengine.models.scoring import choose, score_options
 
-    backend = OnnxBackend(bench.folder, 1)
+    backend = WindowAnswerer(
+        open_network(bench.folder, Placement(workers=1)), bench.folder.scorer_tables(), bench.folder.config.head.dot
+    )
     windows = islice(_windows(bench, bench.texts), 400)
-    cases = sorted(((backend.states(window), window.pairs) for window in windows), key=lambda case: len(case[0]))
+    cases = sorted(
+        ((backend.network.run(window[:3]), window.pairs) for window in windows), key=lambda case: len(case[0])
+    )
     table, weights, bias = (torch.from_numpy(array) for array in bench.folder.scorer_tables())
     dot = bench.folder.config.head.dot
     torch.set_num_threads(1)

@@ -7,13 +7,13 @@ from contextlib import closing
 from zarengine.bench.base import Bench, Figure, timed
 from zarengine.corpus.files import locate
 from zarengine.corpus.reader import ReadOptions
-from zarengine.mine.format import MineOptions
-from zarengine.mine.stage import MineStage
-from zarengine.resolve.stage import ResolveOptions, ResolveStage
+from zarengine.mine.mining import MineStage
+from zarengine.mine.shard_format import MineOptions
+from zarengine.resolve.resolving import ResolveOptions, ResolveStage
 from zarengine.runtime.cluster import LOCAL, connected
-from zarengine.runtime.folder import OutputFolder
 from zarengine.runtime.inputs import find_inputs
 from zarengine.runtime.job import Job
+from zarengine.runtime.output_folder import OutputFolder
 from zarengine.runtime.plans import plan_folder
 from zarengine.runtime.stage import Stage
 

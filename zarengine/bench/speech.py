@@ -8,11 +8,11 @@ import numpy as np
 
 from zarengine.bench.base import Bench, Figure, one_core, timed
 from zarengine.bench.baselines import bert_tokens_per_second
-from zarengine.models.detector import open_detector
+from zarengine.coreference.discourse import read_discourse
 from zarengine.models.folder import open_model
 from zarengine.schema.errors import ZarError, require_extra
 from zarengine.schema.speech import Speech, read_speech
-from zarengine.text.discourse import read_discourse
+from zarengine.speech.prosody.detector_folder import open_detector
 from zarengine.text.timeline import Timeline
 
 _RATE, _REAL_TIME = 16_000, "x real time"
@@ -49,10 +49,10 @@ def prosody(bench: Bench) -> Iterator[Figure]:
     audio, words, seconds = long_recording(bench, 600)
     import librosa
 
-    from zarengine.kernels.pitch import HOP, RATE, SPAN
-    from zarengine.speech.acoustics import frame_features
     from zarengine.speech.audio import read_blocks
-    from zarengine.speech.detection import Detector
+    from zarengine.speech.prosody.acoustics import frame_features
+    from zarengine.speech.prosody.detection import Detector
+    from zarengine.speech.prosody.pitch import HOP, RATE, SPAN
 
     def pyin(samples: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         hertz, _, chance = librosa.pyin(

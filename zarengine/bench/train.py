@@ -14,9 +14,9 @@ import numpy as np
 from zarengine.api.resolver import Resolver
 from zarengine.bench.base import Bench, Figure, timed
 from zarengine.bench.mine import mine_texts
-from zarengine.kernels.masking import choose_tokens, choose_tokens_reference
-from zarengine.mine.format import MineOptions
-from zarengine.mine.stage import MineStage
+from zarengine.japanese.masking_kernel import choose_tokens, choose_tokens_reference
+from zarengine.mine.mining import MineStage
+from zarengine.mine.shard_format import MineOptions
 from zarengine.schema.errors import require_extra
 
 Batch = dict[str, np.ndarray]

@@ -14,9 +14,9 @@ from zarengine.cli.inspect import inspect
 from zarengine.cli.mine import mine
 from zarengine.cli.resolve import resolve
 from zarengine.cli.restore import restore
-from zarengine.cli.results import flatten, view
-from zarengine.cli.speech import prosody, transcribe
 from zarengine.cli.train import train
+from zarengine.cli.transcribe_and_prosody import prosody, transcribe
+from zarengine.cli.view_and_flatten import flatten, view
 from zarengine.schema.errors import ZarError
 
 _STORE_CLIENTS = ("botocore", "aiobotocore", "aiohttp", "fsspec", "gcsfs", "google.auth", "azure", "requests")

@@ -33,9 +33,9 @@ def augment(
     zarengine augment train.knp -o masked --copies 4
     zarengine augment train.knp -o filled --method contextual --encoder FacebookAI/xlm-roberta-base
     """
-    from zarengine.augment.stage import AugmentOptions, AugmentStage
+    from zarengine.augment.augmenting import AugmentOptions, AugmentStage
     from zarengine.cli.jobs import input_files, reported
-    from zarengine.corpus.gold import GOLD
+    from zarengine.corpus.gold_files import GOLD
     from zarengine.runtime.job import Job
 
     files = input_files(gold, output, GOLD)

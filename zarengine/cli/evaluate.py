@@ -40,27 +40,15 @@ def evaluate(
     """
     if predicted and (model or threshold is not None):
         raise ZarError("--predicted scores results as they are. Leave out --model and --threshold.")
-    from zarengine.corpus.chains import is_conll
-    from zarengine.corpus.conll import ProsodyColumns
-    from zarengine.evaluate.systems import System, evaluate_arguments, evaluate_chains
+    from zarengine.evaluate.systems import Comparison, evaluate_systems
+    from zarengine.models.network import Placement
+    from zarengine.schema.scoring_options import ScoringOptions
     from zarengine.view.scores import show_chain_report, show_report
 
-    def systems(names: list[str], saved: bool | None) -> list[System]:
-        return [System(name, saved, threshold, backend, device, workers) for name in names]
-
-    chains = is_conll(gold[0])
-    ours, theirs = (
-        systems(predicted or model or ["en" if chains else "ja"], bool(predicted)),
-        systems(against or [], None),
-    )
-    if chains:
-        columns = ProsodyColumns(accent_column, boundary_column)
-        report = evaluate_chains(gold, ours, theirs, columns, prosody or [], stripped, singletons)
-    elif stripped or singletons or prosody:
-        raise ZarError("--stripped, --singletons and --prosody are for CoNLL corpora. Leave them out.")
-    else:
-        report = evaluate_arguments(gold, ours, theirs, hints)
+    comparison = Comparison(model or (), predicted or (), against or (), threshold, Placement(backend, device, workers))
+    scoring = ScoringOptions(hints, stripped, singletons, prosody or (), accent_column, boundary_column)
+    report = evaluate_systems(gold, comparison, scoring)
     if as_json:
         print(json.dumps(report))
     else:
-        (show_chain_report if chains else show_report)(report)
+        (show_chain_report if "conll" in report else show_report)(report)

@@ -15,11 +15,11 @@ def inspect(
     """Show mined or augmented instances as text, with masks and targets highlighted."""
     from rich.console import Console
 
-    from zarengine.augment.corpus import AugmentedCorpus
-    from zarengine.mine.corpus import MinedCorpus
+    from zarengine.japanese.augmented import AugmentedCorpus
+    from zarengine.mine.mined_corpus import MinedCorpus
     from zarengine.models.tokenizer import load_splitter
     from zarengine.runtime.mapped import stage_of
-    from zarengine.view.instances import augmented_lines, mined_lines
+    from zarengine.view.instance_lines import augmented_lines, mined_lines
 
     corpus = AugmentedCorpus(folder) if stage_of(folder) == "augment" else MinedCorpus(folder)
     splitter = load_splitter(encoder := encoder or corpus.settings["encoder"])

@@ -14,8 +14,8 @@ from zarengine.corpus.reader import ReadOptions
 from zarengine.corpus.writers import write_batches
 from zarengine.runtime.inputs import find_inputs
 from zarengine.runtime.job import Job
+from zarengine.runtime.progress import progress_bar
 from zarengine.schema.errors import ZarError
-from zarengine.view.progress import progress_bar
 from zarengine.view.terminal import printable, show
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from zarengine.cli import options
-from zarengine.mine.format import EXCLUDED, MineOptions
+from zarengine.mine.shard_format import EXCLUDED, MineOptions
 
 
 def mine(
@@ -36,7 +36,7 @@ def mine(
     """
     from zarengine.cli.jobs import input_files, reported
     from zarengine.corpus.reader import ReadOptions
-    from zarengine.mine.stage import MineStage
+    from zarengine.mine.mining import MineStage
     from zarengine.runtime.job import Job
     from zarengine.schema.records import Fields
 

@@ -41,7 +41,7 @@ def resolve(
     """
     from zarengine.cli.jobs import given_files, return_freed_memory, run_job
     from zarengine.corpus.reader import ReadOptions
-    from zarengine.resolve.stage import ResolveOptions, ResolveStage
+    from zarengine.resolve.resolving import ResolveOptions, ResolveStage
     from zarengine.runtime.job import Job
     from zarengine.schema.records import Fields
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from zarengine.cli import options
-from zarengine.restore.options import RestoreOptions
+from zarengine.schema.restore_options import RestoreOptions
 
 
 def restore(
@@ -43,8 +43,8 @@ def restore(
     """
     from zarengine.cli.jobs import given_files, return_freed_memory, run_job
     from zarengine.corpus.reader import ReadOptions
-    from zarengine.resolve.stage import ResolveOptions
-    from zarengine.restore.stage import RestoreStage
+    from zarengine.resolve.resolving import ResolveOptions
+    from zarengine.restore.restoring import RestoreStage
     from zarengine.runtime.job import Job
     from zarengine.schema.records import Fields
 

@@ -25,7 +25,7 @@ def train(
 
     check_recipe(loaded := load_recipe(recipe, overrides or []))
     if address := address or job_address():
-        from zarengine.train.cluster import train_on_ray
+        from zarengine.train.ray_train import train_on_ray
 
         train_on_ray(loaded, address, workers)
     elif workers:

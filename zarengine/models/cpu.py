@@ -9,7 +9,6 @@ from transformers.masking_utils import eager_mask
 
 from zarengine.kernels import pair_network
 from zarengine.models.encoder import has_plain_attention
-from zarengine.models.scoring import PairScorer
 
 
 def _attention(
@@ -60,8 +59,8 @@ def suit_to_cpu(model: nn.Module) -> None:
     for module in list(model.modules()):
         if hasattr(module, "set_attn_implementation"):
             module.set_attn_implementation("cpu" if has_plain_attention(module) else "eager")  # type: ignore[operator]
-        if isinstance(module, PairScorer):
-            module.network = PairNetwork.apply
+        if hasattr(module, "pair_network"):
+            module.pair_network = PairNetwork.apply  # type: ignore[assignment]
         for name, child in module.named_children():
             if type(child) is nn.Dropout:
                 setattr(module, name, ByteDropout(child.p))

@@ -16,10 +16,8 @@ from safetensors.numpy import save
 from torch import Tensor, nn
 from transformers import AttentionInterface
 
-from zarengine.models.coreference import CoreferenceModel
 from zarengine.models.encoder import has_plain_attention
 from zarengine.models.folder import GRAPH, SCALE, SCORER_TABLES, TOKENIZER, WEIGHTS, Config
-from zarengine.models.fused import FusedModel
 from zarengine.models.packing import BOOK, CODES, Packed, compress
 from zarengine.models.quantised import operator, quantise
 from zarengine.text.subwords import Splitter
@@ -49,7 +47,7 @@ AttentionInterface.register("onnxruntime", _attention)
 
 def scorer_tables(model: Any) -> dict[str, np.ndarray]:
     """Return, by their names in a model folder, the arrays that scoring outside the graph takes."""
-    tables = [*model.scorer.tables(), *([model.scorer.prosody] if isinstance(model, CoreferenceModel) else [])]
+    tables = [*model.scorer.tables(), *([model.scorer.prosody] if hasattr(model.scorer, "prosody") else [])]
     return {name: t.detach().float().cpu().numpy().copy() for name, t in zip(SCORER_TABLES, tables, strict=False)}
 
 
@@ -68,7 +66,7 @@ def export_model(
     """
     model, arrays = copy.deepcopy(model).cpu().float().eval(), {} if lemmas is None else {"lemmas": lemmas}
     embeddings = next(name for name, part in model.named_modules() if part is model.encoder.get_input_embeddings())
-    if isinstance(model, FusedModel | CoreferenceModel):
+    if hasattr(model, "scorer"):
         arrays |= scorer_tables(model)
         inputs = [[torch.from_numpy(array)[None] for array in sample] for sample in samples]
         if storage.int8:

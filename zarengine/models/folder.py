@@ -3,7 +3,6 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +10,10 @@ import numpy as np
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
+from zarengine.models.families import FAMILIES, Family
 from zarengine.models.packing import expand
 from zarengine.schema.errors import ZarError, check_threshold
 from zarengine.schema.relations import REFERENTS
-from zarengine.text.features import Featuriser
 from zarengine.text.subwords import Splitter, Vocabulary
 
 FORMAT_VERSION = 1
@@ -53,14 +52,14 @@ class Config:
     window: int
     context: int
     calibration: list[list[list[float]]]
-    """See zarengine.resolve.calibration."""
+    """See zarengine.models.calibration."""
     thresholds: list[float]
     """The least score of an answer, per relation."""
     dev_f1: dict[str, float] = field(default_factory=dict)
     graph_tensors: tuple[str, ...] = ()
     referents: tuple[str, ...] = REFERENTS
     architecture: str = "fused"
-    """Or coreference; or as or as-pzero, which have no graph."""
+    """The name of its family."""
     options: dict[str, Any] = field(default_factory=dict)
     """What a coreference model keeps of its recipe."""
     format_version: int = FORMAT_VERSION
@@ -90,12 +89,10 @@ class ModelFolder:
     splitter: Splitter
     graph: bytes
 
-    @cached_property
-    def featuriser(self) -> Featuriser:
-        """A Japanese model's way of reading text."""
-        if "lemmas" not in self.tensors:
-            raise ZarError(f"{self.path.name} is a {self.config.architecture} model. This needs a Japanese one.")
-        return Featuriser(self.splitter, self.tensors["lemmas"], self.config.window, self.config.context)
+    @property
+    def family(self) -> Family:
+        """The kind of model that it holds."""
+        return FAMILIES[self.config.architecture]
 
     def floats(self, name: str) -> np.ndarray:
         """Return a tensor in float32."""
@@ -153,6 +150,8 @@ def open_model(name: str | Path) -> ModelFolder:
         if (version := fields["format_version"]) != FORMAT_VERSION:
             raise ZarError(f"{name} has format {version} and this release reads {FORMAT_VERSION}. Upgrade zarengine.")
         fields |= {"head": HeadShape(**fields["head"]), "vocabulary": Vocabulary(**fields["vocabulary"])}
+        if fields.get("architecture", Config.architecture) not in FAMILIES:
+            raise ZarError(f"{name} holds a kind of model that this release does not know. Upgrade zarengine.")
         config, tensors = Config(**fields), load_file(path / WEIGHTS)
         splitter = Splitter(Tokenizer.from_file(str(path / TOKENIZER)), config.vocabulary)
         expand(tensors)

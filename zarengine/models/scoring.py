@@ -5,9 +5,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from zarengine.kernels.pairs import DISTANCES, FEATURES, MATCHES, SIDES, UNREACHABLE
+from zarengine.kernels.pairs import UNREACHABLE
 from zarengine.kernels.scorer import Choices
-from zarengine.schema.relations import CONJUNCT, COREFERENCE, HEAD, RELATIONS, SPECIALS
+from zarengine.schema.relations import SPECIALS
 
 FORBIDDEN = -1e4  # finite, so that a query with no candidates has finite gradients
 
@@ -16,34 +16,6 @@ def pair_network(query: Tensor, candidate: Tensor, table: Tensor, weights: Tenso
     """Return the formula's first term, as windows x queries x candidates x relations."""
     units = nn.functional.embedding(pairs.long().masked_fill(pairs == UNREACHABLE, 0), table.to(query.dtype))
     return (units.add_(query[:, :, None]).add_(candidate[:, None]).relu_() @ weights.T).float()
-
-
-class PairScorer(nn.Module):
-    """The scorer's parameters. See zarengine.kernels.scorer for the formula."""
-
-    allowed: Tensor
-
-    def __init__(self, hidden: int, dot: int) -> None:
-        super().__init__()
-        self.dot, self.network = dot, pair_network
-        self.width = 2 * hidden + len(RELATIONS) * (2 * dot + SPECIALS)
-        self.place = nn.Parameter(torch.randn(SIDES, DISTANCES, 1, hidden) * 0.3)
-        self.side = nn.Parameter(torch.randn(SIDES, 1, 1, hidden) * 0.3)
-        self.match = nn.Parameter(torch.randn(1, 1, MATCHES, hidden) * 0.3)
-        self.weights = nn.Parameter(torch.randn(len(RELATIONS), hidden) * hidden**-0.5)
-        allowed = torch.ones(SIDES, DISTANCES * MATCHES, len(RELATIONS), dtype=torch.bool)
-        allowed[0, :, COREFERENCE] = False  # antecedents come first
-        allowed[1:, :, [HEAD, CONJUNCT]] = False  # heads come later in the sentence
-        self.register_buffer("allowed", allowed.reshape(FEATURES, -1), persistent=False)
-
-    def tables(self) -> tuple[Tensor, Tensor, Tensor]:
-        """Return the table, weights and bias that the formula takes."""
-        table = (self.place + self.side + self.match).flatten(0, 2)
-        return table, self.weights, torch.where(self.allowed, 0.0, FORBIDDEN)
-
-    def forward(self, states: Tensor, pairs: Tensor) -> Tensor:
-        """Score every option."""
-        return score_options(states, pairs, *self.tables(), self.dot, self.network)
 
 
 def score_options(

@@ -17,7 +17,7 @@ import ray
 from ray.exceptions import ObjectLostError, OutOfMemoryError, RayActorError, RayTaskError
 
 from zarengine.corpus.reader import ReadOptions
-from zarengine.runtime.folder import OutputFolder
+from zarengine.runtime.output_folder import OutputFolder
 from zarengine.runtime.processing import CRASHED, Processor
 from zarengine.runtime.shards import Shard
 from zarengine.runtime.stage import Stage, Tally

@@ -8,7 +8,7 @@ from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 from zarengine.corpus.files import STDIN, InputFile, find_files, locate, real_path
-from zarengine.corpus.gold import find_gold
+from zarengine.corpus.gold_files import find_gold
 from zarengine.corpus.reader import FORMATS, ReadOptions
 from zarengine.corpus.recordings import AUDIO_ENDINGS, pair_recordings
 from zarengine.schema.errors import ZarError

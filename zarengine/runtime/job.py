@@ -13,7 +13,7 @@ from zarengine.corpus.files import InputFile, locate
 from zarengine.corpus.reader import Part, ReadOptions, read_batches, whole_files
 from zarengine.corpus.writers import whole_file, write_batches
 from zarengine.runtime.cluster import LOCAL, connected, job_address
-from zarengine.runtime.folder import OutputFolder
+from zarengine.runtime.output_folder import OutputFolder
 from zarengine.runtime.plans import plan_folder
 from zarengine.runtime.processing import Piece, Processor
 from zarengine.runtime.shards import Shard, plan_shards

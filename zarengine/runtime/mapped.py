@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from zarengine.runtime.folder import MANIFEST
+from zarengine.runtime.output_folder import MANIFEST
 from zarengine.runtime.stage import SETTINGS
 from zarengine.schema.errors import ZarError
 

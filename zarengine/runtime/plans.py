@@ -11,7 +11,7 @@ from fsspec.implementations.local import LocalFileSystem
 
 from zarengine.corpus.files import InputFile
 from zarengine.corpus.reader import Part, ReadOptions
-from zarengine.runtime.folder import FORMAT_VERSION, OutputFolder
+from zarengine.runtime.output_folder import FORMAT_VERSION, OutputFolder
 from zarengine.runtime.shards import Shard, plan_shards
 from zarengine.schema.errors import ZarError
 

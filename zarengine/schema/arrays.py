@@ -48,9 +48,12 @@ def lists(values: pa.Array, bounds: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.list_(values.type), len(bounds) - 1, [None, offsets], children=[values])
 
 
-def structs(kind: pa.StructType, *fields: pa.Array) -> pa.Array:
-    """Return a struct array of these fields, in the type's order."""
-    return pa.Array.from_buffers(kind, len(fields[0]), [None], children=list(fields))
+def structs(kind: pa.StructType, *leading: pa.Array, **named: pa.Array) -> pa.Array:
+    """Return a struct array. `leading` are the type's first fields; a field that is not given is null."""
+    fields = dict(zip(kind.names, leading, strict=False)) | named
+    length = len(next(iter(fields.values())))
+    children = [fields[field.name] if field.name in fields else pa.nulls(length, field.type) for field in kind]
+    return pa.Array.from_buffers(kind, length, [None], children=children)
 
 
 def view(array: pa.Array) -> np.ndarray:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from zarengine.schema.arrays import strings
 from zarengine.schema.errors import ZarError
-from zarengine.schema.spoken import SPEECH_FIELDS, are_ours, audio_location, keeps_words, spoken_fields
+from zarengine.schema.speech_fields import SPEECH_FIELDS, are_ours, audio_location, keeps_words, spoken_fields
 
 MAX_CHARACTERS = 2_000_000
 ORIGIN = "_origin"

@@ -11,7 +11,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from zarengine.kernels.ragged import bounds_of, gather
-from zarengine.kernels.spans import match_spans
+from zarengine.kernels.span_matching import match_spans
 from zarengine.kernels.unigram import Unigram
 from zarengine.text.analysis import Analysis
 

@@ -8,7 +8,7 @@ import numpy as np
 from fugashi import GenericTagger
 from unidic_lite import DICDIR
 
-from zarengine.kernels.words import SENTENCE_END, WORD_END, read_words
+from zarengine.kernels.mecab_output import SENTENCE_END, WORD_END, read_words
 from zarengine.text.folding import decode
 
 

@@ -10,9 +10,9 @@ from pydantic import BaseModel, ValidationError
 
 from zarengine.corpus.conll import CONLL_ENDINGS
 from zarengine.corpus.files import find_files
-from zarengine.corpus.gold import find_gold
+from zarengine.corpus.gold_files import find_gold
 from zarengine.corpus.reader import FORMATS
-from zarengine.corpus.results import RESULT_ENDINGS
+from zarengine.corpus.result_files import RESULT_ENDINGS
 from zarengine.schema.errors import ZarError
 from zarengine.train.recipe import PACKAGED, Recipe, Section
 

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from zarengine.runtime.progress import progress_bar
 from zarengine.runtime.stage import overlapped
 from zarengine.schema.errors import ZarError
 from zarengine.train.checkpoints import keep_if_best, load_checkpoint, require_finite, save_checkpoint, save_weights
 from zarengine.train.engine import fetch_weights, start_engine
-from zarengine.train.metrics import Metrics
+from zarengine.train.run_log import Metrics
 from zarengine.train.schedule import count_updates, plan_epoch, share
 from zarengine.train.task import Task
-from zarengine.view.progress import progress_bar
 
 _LOG_EVERY = 50  # updates
 

@@ -6,21 +6,21 @@ from abc import ABC, abstractmethod
 from difflib import get_close_matches
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import TypeVar
 
 import numpy as np
 from torch import nn
 
+from zarengine.models.families import FAMILIES
 from zarengine.schema.errors import ZarError
 from zarengine.train.recipe import Recipe
 
+T = TypeVar("T")
 _TASKS = {
-    "fused": "zarengine.train.fused:FusedTask",
-    "as": "zarengine.train.published:PublishedTask",
-    "as-pzero": "zarengine.train.published:PublishedTask",
-    "coreference": "zarengine.train.coreference:CoreferenceTask",
-    "prosody": "zarengine.train.prosody:ProsodyTask",
-    "pzero": "zarengine.train.pretraining:PzeroTask",
-    "cloze": "zarengine.train.pretraining:ClozeTask",
+    **{name: family.task for name, family in FAMILIES.items()},
+    "prosody": "zarengine.speech.prosody.detector_task:ProsodyTask",
+    "pzero": "zarengine.japanese.konno.pretraining:PzeroTask",
+    "cloze": "zarengine.japanese.konno.pretraining:ClozeTask",
 }
 
 
@@ -70,3 +70,11 @@ def find_task(name: str) -> type[Task]:
     if not (isinstance(found, type) and issubclass(found, Task)):
         raise ZarError(f"{name} is not a task. Derive it from zarengine.train.task.Task.")
     return found
+
+
+def hold_out(documents: list[T]) -> tuple[list[T], list[T]]:
+    """Keep every fifth document for dev, or fewer where that would be over 500."""
+    step = max(5, len(documents) // 500)
+    if len(documents) < step:
+        raise ZarError(f"{len(documents)} documents are too few to hold some out. Give at least 5, or set data.dev.")
+    return [document for at, document in enumerate(documents, 1) if at % step], documents[step - 1 :: step]

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from zarengine.corpus.batching import batched
-from zarengine.restore.grammar import read_grammar
-from zarengine.restore.options import RestoreOptions
-from zarengine.restore.writing import Choice, choose, find_places
+from zarengine.japanese.restoration.grammar import read_grammar
+from zarengine.japanese.restoration.writing import Choice, choose, find_places
 from zarengine.schema.relations import PARTICLES
+from zarengine.schema.restore_options import RestoreOptions
 
 Row = dict[str, Any]
 _SHOWN = ("id", "language", "text", "error", "sentences", "predicates", "bridges", "clusters", "words", "missed")

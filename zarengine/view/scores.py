@@ -6,8 +6,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from zarengine.evaluate.cohesion import MEASURES
-from zarengine.evaluate.conll import METRICS
+from zarengine.coreference.conll_metrics import METRICS
+from zarengine.japanese.metrics.cohesion import MEASURES
 
 
 def _f1(figures: dict[str, Any]) -> str:

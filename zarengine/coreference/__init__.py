@@ -1,0 +1,1 @@
+"""Coreference for languages that write spaces, such as English, from words to training."""

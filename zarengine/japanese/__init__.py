@@ -1,0 +1,1 @@
+"""The Japanese model: omitted arguments, bridging and coreference, from features to training."""

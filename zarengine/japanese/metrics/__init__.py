@@ -1,0 +1,1 @@
+"""Scores of Japanese answers against gold corpora."""

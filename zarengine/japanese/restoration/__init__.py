@@ -1,0 +1,1 @@
+"""Writes omitted arguments into Japanese text."""

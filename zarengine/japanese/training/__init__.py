@@ -1,0 +1,1 @@
+"""Training the fused model on labelled corpora, and distilling it."""

@@ -1,0 +1,123 @@
+"""The resolve stage: a batch of records in, a batch of results out, each by the model for its language."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from threading import Lock
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from zarengine.models.devices import place
+from zarengine.models.families import bundled_languages
+from zarengine.models.folder import ModelFolder, open_model
+from zarengine.models.network import Placement, choose_backend
+from zarengine.runtime.stage import is_gpu
+from zarengine.schema.errors import check_threshold
+from zarengine.schema.results import LINKS
+from zarengine.speech.listening import Listener, SpeechOptions
+from zarengine.text.items import Item
+from zarengine.text.language import language_code
+from zarengine.text.rows import make_rows
+from zarengine.text.timeline import Timeline
+
+_LOADING = Lock()
+
+
+class TextResolver(Protocol):
+    """A model folder of any family, ready to answer texts."""
+
+    def __init__(self, folder: ModelFolder, placement: Placement) -> None: ...
+
+    def columns(self, texts: Sequence[str], timeline: Timeline, threshold: float | None) -> dict[str, pa.Array]:
+        """Return the sentences, predicates, bridges and clusters of each text."""
+
+
+@dataclass(frozen=True)
+class ResolveOptions:
+    """How to resolve. None means the default."""
+
+    model: str | Path | None = None
+    language: str | None = None
+    threshold: float | None = None
+    backend: str | None = None
+    device: str | None = None
+    asr_model: str | None = None
+    detector: str | Path | None = None
+
+
+class ResolveStage:
+    """Loads each model once, when a record first needs it. Threads may call it at the same time.
+
+    A model that the user names is the only one. Otherwise each language has its bundled model.
+    """
+
+    def __init__(self, options: ResolveOptions) -> None:
+        check_threshold(options.threshold)
+        default = language_code(options.language)
+        bundled = bundled_languages()
+        self.options = options
+        self.folder = open_model(options.model or (default if default in bundled else bundled[0]))
+        self.languages = (self.folder.config.language,) if options.model else bundled
+        self.listener = Listener(SpeechOptions(options.language, options.asr_model, options.detector, options.device))
+        self.needs_gpu = is_gpu(self._placement(self.folder).device)
+
+    def _placement(self, folder: ModelFolder) -> Placement:
+        return place(folder, Placement(self.options.backend, self.options.device))
+
+    def start(self, cores: int | None) -> None:
+        """Open the back end."""
+        self._cores, self._models = cores, dict[str, TextResolver]()
+        self.listener.start(cores)
+        self.model(self.folder.config.language)
+
+    def _folder(self, language: str) -> ModelFolder:
+        return self.folder if language == self.folder.config.language else open_model(language)
+
+    def model(self, language: str) -> TextResolver:
+        """Return the model for one of its languages."""
+        with _LOADING:
+            if language not in self._models:
+                folder = self._folder(language)
+                placement = replace(self._placement(folder), workers=self._cores)
+                self._models[language] = folder.family.load("resolver")(folder, placement)
+            return self._models[language]
+
+    def settings(self) -> dict[str, Any]:
+        """Return all that decides the results, as JSON values."""
+        return self.listener.settings() | {
+            "stage": "resolve",
+            "model": {language: self._folder(language).fingerprint() for language in self.languages},
+            "backend": choose_backend(self.folder, self._placement(self.folder)),
+            "threshold": self.options.threshold,
+        }
+
+    def __call__(self, records: pa.RecordBatch) -> pa.RecordBatch:
+        """Return one row per record."""
+        items = self.listener.read(records, self.languages[0] if self.options.model else None)
+        for item in items:
+            if item.language not in self.languages and item.usable.strip():
+                known = " or ".join(self.languages)
+                remedy = (
+                    f"If it is {known}, say so in its language field or with --language; else give a --model for it."
+                )
+                item.reject(f"No model for this language ({item.language}). {remedy}")
+        # In Japanese an accent belongs to the word, and says nothing of what is new.
+        self.listener.detect([item for item in items if item.language != "ja"])
+        return make_rows(records, items, self._links(items))
+
+    def _links(self, items: list[Item]) -> dict[str, pa.Array]:
+        groups: dict[str, list[int]] = {}
+        for at, item in enumerate(items):
+            language = item.language if item.language in self.languages else None
+            groups.setdefault(language or self.folder.config.language, []).append(at)
+        parts = []
+        for language, members in (groups or {self.folder.config.language: []}).items():
+            texts = [items[at].usable for at in members]
+            timeline = Timeline(texts, [None if items[at].error else items[at].speech for at in members])
+            parts.append(self.model(language).columns(texts, timeline, self.options.threshold))
+        if len(parts) == 1:
+            return parts[0]
+        order = np.argsort(np.concatenate(list(groups.values())))
+        return {name: pa.concat_arrays([part[name] for part in parts]).take(order) for name in LINKS}

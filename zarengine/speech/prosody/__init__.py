@@ -1,0 +1,1 @@
+"""Pitch accents and phrase boundaries: acoustic features, the detector and its training."""
