@@ -8,12 +8,12 @@ import pytest
 import zarengine
 from zarengine.mine.chunking import chunk_phrases_reference
 from zarengine.mine.instances import KEPT, judge_phrases_reference
-from zarengine.mine.mined_corpus import IGNORED
 from zarengine.mine.mining import MineStage
 from zarengine.mine.noun_phrases import CLASS, OPENS, ROLES, forced_starts, noun_phrases
 from zarengine.mine.shard_format import MineOptions
 from zarengine.models.tokenizer import load_splitter
 from zarengine.schema.records import error_reason
+from zarengine.schema.relations import IGNORED
 from zarengine.text.analysis import analyse
 
 TEXT = "祖父が工場を始めた。工場で部品を作った。こともある。こともない。友人が祖父と部品を運んだ。"

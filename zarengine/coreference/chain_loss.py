@@ -13,8 +13,8 @@ from zarengine.coreference.linking import LIKELY
 from zarengine.coreference.mention_model import CoreferenceModel, Pointer
 from zarengine.coreference.mention_pairs import WordKeys, mention_pairs
 from zarengine.kernels.pairs import UNREACHABLE
-from zarengine.mine.mined_corpus import IGNORED
 from zarengine.models.scoring import FORBIDDEN, score_options
+from zarengine.schema.relations import IGNORED
 
 _EDGES, _SIDE = 0.6, 0.25  # the weights of the spans' and the side tasks' losses
 _ROWS = 96  # mentions scored at a time, against those up to them

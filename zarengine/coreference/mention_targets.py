@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zarengine.mine.mined_corpus import IGNORED
 from zarengine.schema.chains import ChainDocument
+from zarengine.schema.relations import IGNORED
 from zarengine.schema.speech import Speech
 from zarengine.text.analysis import Analysis
 

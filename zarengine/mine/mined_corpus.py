@@ -19,11 +19,10 @@ from zarengine.mine.shard_format import (
 )
 from zarengine.runtime.mapped import MappedFolder
 from zarengine.schema.arrays import view
+from zarengine.schema.relations import IGNORED
 from zarengine.text.subwords import Vocabulary
 
 _COLUMNS = ("tokens", "mentions", "instances")
-IGNORED = -100
-"""The label of a token that Cloze does not ask for, as in transformers."""
 
 
 class PzeroBatch(NamedTuple):

@@ -14,6 +14,8 @@ REFERENT_NAMES = (*REFERENTS, "general")
 """NAIST has one `general` referent, which takes the place of `someone`."""
 # A query's options are "none", the referents, then the words.
 SPECIALS = 1 + len(REFERENTS)
+IGNORED = -100
+"""The training target that stands for "not labelled", as in torch and transformers."""
 
 
 def referent_target(referent: str) -> int:

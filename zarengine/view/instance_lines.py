@@ -7,7 +7,8 @@ import numpy as np
 from rich.text import Text
 
 from zarengine.japanese.augmented import AugmentedCorpus
-from zarengine.mine.mined_corpus import IGNORED, MinedCorpus
+from zarengine.mine.mined_corpus import MinedCorpus
+from zarengine.schema.relations import IGNORED
 from zarengine.text.subwords import Splitter
 from zarengine.view.terminal import printable
 

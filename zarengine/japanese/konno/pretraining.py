@@ -10,10 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from zarengine.japanese.konno.pzero_head import Selection
-from zarengine.mine.mined_corpus import IGNORED, MinedCorpus
+from zarengine.mine.mined_corpus import MinedCorpus
 from zarengine.models.encoder import check_window, load_encoder, logits_at, visible_tokens
 from zarengine.models.tokenizer import load_splitter, save_tokenizer
 from zarengine.schema.errors import ZarError
+from zarengine.schema.relations import IGNORED
 from zarengine.train.recipe import Recipe
 from zarengine.train.task import Task
 
