@@ -1,1 +1,1 @@
-"""Renderings of results."""
+"""Shows results, scores and training instances to a person: on a terminal, or as a page in a browser."""

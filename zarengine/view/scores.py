@@ -1,5 +1,6 @@
-"""An evaluation report as a table."""
+"""The reports of `zarengine evaluate` as tables on a terminal."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from rich import box
@@ -9,24 +10,24 @@ from rich.table import Column, Table
 from zarengine.coreference.conll_metrics import METRICS
 from zarengine.japanese.metrics.cohesion import MEASURES
 
-
-def _f1(figures: dict[str, Any]) -> str:
-    return f"{figures['f1']:.1f}" + (f" ± {figures['sd']:.1f}" if "sd" in figures else "")
-
-
-def _cells(figures: dict[str, Any]) -> list[str]:
-    cells = [f"{figures['precision']:.1f}", f"{figures['recall']:.1f}", _f1(figures), f"{figures['gold']:,.0f}"]
-    cells += ["{:.1f}-{:.1f}".format(*figures["interval"])] if "interval" in figures else []
-    return cells + ([f"{figures['difference']:+.1f}", f"{figures['p']:.4f}"] if "p" in figures else [])
+Figures = dict[str, Any]
+_WIDTH_IN_A_PIPE = 120
 
 
 def show_report(report: dict[str, Any]) -> None:
-    """Print the rows that have any gold or predicted answers."""
-    names = ["precision", "recall", "F1", "gold", "95% CI", *(["gain", "p"] if "p" in report["zero"] else [])]
-    title = f"{report['documents']:,} documents, {report['protocol']}"
-    title += f", mean ± SD of {report['runs']} runs" * (report["runs"] > 1)
-    table = Table("", *(Column(name, justify="right") for name in names), box=box.SIMPLE_HEAD, title=title)
-    groups = {**report["cases"], "zero,": report["distances"] | report["voices"], "": {n: report[n] for n in MEASURES}}
+    """Print a report on Japanese arguments. A row that has neither gold nor predicted answers is left out."""
+    columns = ["precision", "recall", "F1", "gold", "95% CI"]
+    if "p" in report["zero"]:
+        columns += ["gain", "p"]
+    title = _title(report)
+    if report["runs"] > 1:
+        title += f", mean ± SD of {report['runs']} runs"
+    table = _new_table(title, columns)
+    groups = {
+        **report["cases"],
+        "zero,": report["distances"] | report["voices"],
+        "": {name: report[name] for name in MEASURES},
+    }
     for group, rows in groups.items():
         for name, figures in rows.items():
             if figures["gold"] or figures["predicted"]:
@@ -36,20 +37,49 @@ def show_report(report: dict[str, Any]) -> None:
 
 
 def show_chain_report(report: dict[str, Any]) -> None:
-    """Print the coreference metrics."""
-    title, conll = f"{report['documents']:,} documents, {report['protocol']}", report["conll"]
-    table = Table(
-        "", *(Column(name, justify="right") for name in ("precision", "recall", "F1")), box=box.SIMPLE_HEAD, title=title
-    )
+    """Print a report on coreference chains: three metrics, and their mean, the CoNLL score."""
+    table = _new_table(_title(report), ["precision", "recall", "F1"])
     for name, label in zip(METRICS, ("MUC", "B³", "CEAF-e"), strict=True):
-        table.add_row(label, *(f"{report[name][column]:.1f}" for column in ("precision", "recall", "f1")))
+        figures = report[name]
+        table.add_row(label, f"{figures['precision']:.1f}", f"{figures['recall']:.1f}", f"{figures['f1']:.1f}")
+    conll = report["conll"]
     table.add_row("CoNLL", "", "", _f1(conll))
     if "p" in conll:
-        table.add_row("gain, and Wilcoxon's p", "", f"{conll['difference']:+.1f}", f"{conll['p']:.4f}")
+        table.add_row("gain, and Wilcoxon's p", "", *_comparison(conll))
     _print(table)
+
+
+def _title(report: dict[str, Any]) -> str:
+    return f"{report['documents']:,} documents, {report['protocol']}"
+
+
+def _new_table(title: str, columns: Sequence[str]) -> Table:
+    return Table("", *(Column(name, justify="right") for name in columns), box=box.SIMPLE_HEAD, title=title)
+
+
+def _cells(figures: Figures) -> list[str]:
+    cells = [f"{figures['precision']:.1f}", f"{figures['recall']:.1f}", _f1(figures), f"{figures['gold']:,.0f}"]
+    if "interval" in figures:
+        low, high = figures["interval"]
+        cells.append(f"{low:.1f}-{high:.1f}")
+    if "p" in figures:
+        cells += _comparison(figures)
+    return cells
+
+
+def _f1(figures: Figures) -> str:
+    if "sd" in figures:
+        return f"{figures['f1']:.1f} ± {figures['sd']:.1f}"
+    return f"{figures['f1']:.1f}"
+
+
+def _comparison(figures: Figures) -> list[str]:
+    """Return the cells for the gain over a baseline and for its p-value."""
+    return [f"{figures['difference']:+.1f}", f"{figures['p']:.4f}"]
 
 
 def _print(table: Table) -> None:
     console = Console()
-    console.width = console.width if console.is_terminal else 120
+    if not console.is_terminal:
+        console.width = _WIDTH_IN_A_PIPE
     console.print(table)
