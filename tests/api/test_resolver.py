@@ -163,3 +163,18 @@ def test_resolving_imports_no_heavy_package():
     script = "import sys, zarengine; zarengine.load('ja')('本を買った。'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"torch", "ray", "transformers", "pandas", "numba"} & set(loaded)
+
+
+def test_a_title_reaches_the_model_and_passes_through(resolver, monkeypatch):
+    model = resolver._stage.model("ja")
+    seen = []
+
+    def columns(texts, timeline, threshold, answer=model.columns):
+        seen.extend(timeline.titles)
+        return answer(texts, timeline, threshold)
+
+    monkeypatch.setattr(model, "columns", columns)
+    titles = [" 森川一郎\n", None, 7, "", "\ud800"]
+    documents = list(resolver.pipe({"text": "上京した。", "title": title} for title in titles))
+    assert seen == ["森川一郎", None, None, None, None]
+    assert [document["title"] for document in documents] == titles

@@ -10,7 +10,7 @@ import pyarrow as pa
 from zarengine.api.document import Document
 from zarengine.corpus.batching import batched
 from zarengine.corpus.tables import split_table
-from zarengine.resolve.resolving import ResolveOptions, ResolveStage
+from zarengine.resolve.resolving import CONTEXT_FIELDS, ResolveOptions, ResolveStage
 from zarengine.runtime.stage import overlapped
 from zarengine.schema.records import Fields, Record, batch_from_records, output_names
 from zarengine.schema.results import RESULTS
@@ -103,7 +103,7 @@ class Resolver:
         ours, theirs = [], []
         for record in records:
             names = self._fields.find(map(str, record.fields))
-            read = [*filter(None, names), *SPEECH_FIELDS]
+            read = [*filter(None, names), *SPEECH_FIELDS, *CONTEXT_FIELDS]
             ours.append(record._replace(fields={name: record.fields[name] for name in read if name in record.fields}))
             taken = [*names, *(["words"] if keeps_words(record.fields, names[2]) else [])]
             others = {str(name): value for name, value in record.fields.items() if name not in taken}

@@ -4,7 +4,7 @@ import numpy as np
 
 from zarengine.kernels.ragged import run_ends, run_starts
 from zarengine.text.analysis import Analysis
-from zarengine.text.tags import CONTENT, PLEASE, pos, word
+from zarengine.text.tags import CONTENT, LIGHT_VERB, PLEASE, pos, word
 
 NOMINAL = pos("名詞", "代名詞", "接頭辞", "接尾辞-名詞的", "接尾辞-形状詞的", "形状詞", "記号") & ~pos(
     "形状詞-助動詞語幹", "名詞-助動詞語幹"
@@ -12,7 +12,6 @@ NOMINAL = pos("名詞", "代名詞", "接頭辞", "接尾辞-名詞的", "接尾
 _LONGEST = 16  # words; without a limit, a page of nouns would be repeated in the span of each
 _SUFFIX = pos("接尾辞")
 _STANDS_ALONE = pos("代名詞", "名詞-普通名詞-副詞可能", "接尾辞-名詞的-副詞可能")
-_LIGHT = pos("動詞-非自立可能") & word("する", "できる", "出来る", "いたす", "致す", "くださる", "下さる")
 _TE = pos("助詞-接続助詞") & word("て", "で")
 _AFTER_TE = word(
     "いる",
@@ -54,7 +53,7 @@ def predicate_spans(analysis: Analysis, compound_start: np.ndarray) -> tuple[np.
     context = analysis.words.context
     before, follows = np.roll(context, 1), _follows(analysis)
     attaches = pos("助動詞", "接尾辞-動詞的", "接尾辞-形容詞的")[context] | _TE[context]
-    attaches |= (_LIGHT | PLEASE)[context] & (NOMINAL | pos("副詞"))[before]
+    attaches |= (LIGHT_VERB | PLEASE)[context] & (NOMINAL | pos("副詞"))[before]
     attaches |= (_AFTER_TE | PLEASE)[context] & _TE[before]
     attaches |= word("ある", "ない")[context] & pos("助動詞", "形容詞")[before]
     last = np.minimum(

@@ -4,7 +4,7 @@ import numpy as np
 
 from zarengine.mine.chunking import NOUN, SYMBOL, VERB, chunk_phrases
 from zarengine.text.analysis import Analysis
-from zarengine.text.tags import PLEASE, pos, word
+from zarengine.text.tags import LIGHT_VERB, PLEASE, pos, word
 
 # A word takes the last class that fits it.
 _CLASSES = {
@@ -25,9 +25,7 @@ _CLASSES = {
     "quality_suffix": pos("接尾辞-形状詞的", "接尾辞-形容詞的"),
     "verb": pos("動詞"),
     "verb_suffix": pos("接尾辞-動詞的"),
-    "light": pos("動詞-非自立可能")
-    & word("する", "できる", "出来る", "いたす", "致す", "くださる", "下さる", "いただく", "頂く")
-    | PLEASE,
+    "light": LIGHT_VERB | PLEASE | (pos("動詞-非自立可能") & word("いただく", "頂く")),
     "copula": pos("助動詞") & word("だ"),
     "exist": pos("動詞-非自立可能") & word("ある"),
 }

@@ -9,19 +9,23 @@ from typing import Any, Protocol
 import numpy as np
 import pyarrow as pa
 
+from zarengine.corpus.columns import python_values
 from zarengine.models.devices import place
 from zarengine.models.families import bundled_languages
 from zarengine.models.folder import ModelFolder, open_model
 from zarengine.models.network import Placement, choose_backend
 from zarengine.runtime.stage import is_gpu
 from zarengine.schema.errors import check_threshold
+from zarengine.schema.records import check_text
 from zarengine.schema.results import LINKS
 from zarengine.speech.listening import Listener, SpeechOptions
-from zarengine.text.items import Item
+from zarengine.text.items import Item, read_items
 from zarengine.text.language import language_code
 from zarengine.text.rows import make_rows
 from zarengine.text.timeline import Timeline
 
+CONTEXT_FIELDS = ("title",)
+"""The fields of a record that are read, and pass through as well."""
 _LOADING = Lock()
 
 
@@ -55,28 +59,24 @@ class ResolveStage:
 
     def __init__(self, options: ResolveOptions) -> None:
         check_threshold(options.threshold)
-        default = language_code(options.language)
+        stated = language_code(options.language)
         bundled = bundled_languages()
         self.options = options
-        self.folder = open_model(options.model or (default if default in bundled else bundled[0]))
+        self.folder = open_model(options.model or (stated if stated in bundled else bundled[0]))
+        """The default model. It also gives their empty lists to the records that have an error."""
         self.languages = (self.folder.config.language,) if options.model else bundled
         self.listener = Listener(SpeechOptions(options.language, options.asr_model, options.detector, options.device))
         self.needs_gpu = is_gpu(self._placement(self.folder).device)
 
-    def _placement(self, folder: ModelFolder) -> Placement:
-        return place(folder, Placement(self.options.backend, self.options.device))
-
     def start(self, cores: int | None) -> None:
-        """Open the back end."""
-        self._cores, self._models = cores, dict[str, TextResolver]()
+        """Load the default model, to run on so many cores."""
+        self._cores = cores
+        self._models: dict[str, TextResolver] = {}
         self.listener.start(cores)
         self.model(self.folder.config.language)
 
-    def _folder(self, language: str) -> ModelFolder:
-        return self.folder if language == self.folder.config.language else open_model(language)
-
     def model(self, language: str) -> TextResolver:
-        """Return the model for one of its languages."""
+        """Return the model for one of the stage's languages."""
         with _LOADING:
             if language not in self._models:
                 folder = self._folder(language)
@@ -95,29 +95,61 @@ class ResolveStage:
 
     def __call__(self, records: pa.RecordBatch) -> pa.RecordBatch:
         """Return one row per record."""
-        items = self.listener.read(records, self.languages[0] if self.options.model else None)
+        assumed = self.languages[0] if self.options.model else None
+        items = read_items(records, self.options.language, assumed)
+        recordings = [item for item in items if item.recording]
+        if recordings:
+            self.listener.transcribe(recordings, assumed)
+        self._reject_other_languages(items)
+        # In Japanese an accent belongs to the word, and says nothing of what is new.
+        audible = [item for item in items if item.speech and item.speech.audio and item.language != "ja"]
+        if audible:
+            self.listener.detect(audible)
+        return make_rows(records, items, self._links(items, string_field(records, "title")))
+
+    def _folder(self, language: str) -> ModelFolder:
+        return self.folder if language == self.folder.config.language else open_model(language)
+
+    def _placement(self, folder: ModelFolder) -> Placement:
+        return place(folder, Placement(self.options.backend, self.options.device))
+
+    def _reject_other_languages(self, items: Sequence[Item]) -> None:
+        known = " or ".join(self.languages)
+        remedy = f"If it is {known}, say so in its language field or with --language; else give a --model for it."
         for item in items:
             if item.language not in self.languages and item.usable.strip():
-                known = " or ".join(self.languages)
-                remedy = (
-                    f"If it is {known}, say so in its language field or with --language; else give a --model for it."
-                )
                 item.reject(f"No model for this language ({item.language}). {remedy}")
-        # In Japanese an accent belongs to the word, and says nothing of what is new.
-        self.listener.detect([item for item in items if item.language != "ja"])
-        return make_rows(records, items, self._links(items))
 
-    def _links(self, items: list[Item]) -> dict[str, pa.Array]:
-        groups: dict[str, list[int]] = {}
+    def _links(self, items: Sequence[Item], titles: Sequence[str | None]) -> dict[str, pa.Array]:
+        """Return the LINKS of all records in their order, each from the model for its language."""
+        default = self.folder.config.language
+        groups: dict[str, list[int]] = {} if items else {default: []}
         for at, item in enumerate(items):
-            language = item.language if item.language in self.languages else None
-            groups.setdefault(language or self.folder.config.language, []).append(at)
+            language = item.language if item.language and item.language in self.languages else default
+            groups.setdefault(language, []).append(at)
         parts = []
-        for language, members in (groups or {self.folder.config.language: []}).items():
+        for language, members in groups.items():
             texts = [items[at].usable for at in members]
-            timeline = Timeline(texts, [None if items[at].error else items[at].speech for at in members])
+            speech = [None if items[at].error else items[at].speech for at in members]
+            timeline = Timeline(texts, speech, [titles[at] for at in members])
             parts.append(self.model(language).columns(texts, timeline, self.options.threshold))
         if len(parts) == 1:
             return parts[0]
         order = np.argsort(np.concatenate(list(groups.values())))
         return {name: pa.concat_arrays([part[name] for part in parts]).take(order) for name in LINKS}
+
+
+def string_field(records: pa.RecordBatch, name: str) -> list[str | None]:
+    """Return each record's value of one of the CONTEXT_FIELDS, or None where that is blank or not valid text."""
+    if name not in records.schema.names:
+        return [None] * len(records)
+    try:
+        values = python_values(records[name])
+    except UnicodeError:  # Parquet does not promise that its strings are UTF-8
+        if len(records) == 1:
+            return [None]
+        return [string_field(records.slice(at, 1), name)[0] for at in range(len(records))]
+    return [
+        (" ".join(value.split()) or None) if isinstance(value, str) and not check_text(value) else None
+        for value in values
+    ]

@@ -32,7 +32,8 @@ def packed_strings(data: np.ndarray | bytes, lengths: np.ndarray, valid: np.ndar
     """Return the strings whose UTF-8 bytes follow each other in `data`."""
     bounds = np.zeros(len(lengths) + 1, np.int32)
     np.cumsum(lengths, out=bounds[1:])
-    return pa.Array.from_buffers(pa.string(), len(lengths), [_validity(valid), *map(pa.py_buffer, (bounds, data))])
+    buffers = [_validity(valid), pa.py_buffer(bounds), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.string(), len(lengths), buffers)
 
 
 def strings(values: Sequence[str | None]) -> pa.Array:
@@ -46,6 +47,11 @@ def lists(values: pa.Array, bounds: np.ndarray) -> pa.Array:
     """Return the lists `values[bounds[i]:bounds[i + 1]]`."""
     offsets = pa.py_buffer(bounds.astype(np.int32))
     return pa.Array.from_buffers(pa.list_(values.type), len(bounds) - 1, [None, offsets], children=[values])
+
+
+def empty_lists(kind: pa.DataType, count: int) -> pa.Array:
+    """Return so many empty lists of a type."""
+    return lists(pa.nulls(0, kind), np.zeros(count + 1))
 
 
 def structs(kind: pa.StructType, *leading: pa.Array, **named: pa.Array) -> pa.Array:

@@ -2,31 +2,48 @@
 
 import pyarrow as pa
 
-_OFFSETS = [("start", pa.int32()), ("end", pa.int32())]
-_TEXT, _REFERENT, _SPEAKER = ((name, pa.string()) for name in ("text", "referent", "speaker"))
-_SCORE = ("score", pa.float64())
-_SPOKEN = [_SPEAKER, ("start_time", pa.float64()), ("end_time", pa.float64())]
-_SPAN = [*_OFFSETS, _TEXT, *_SPOKEN]
+_OFFSETS = {"start": pa.int32(), "end": pa.int32()}
+_SPOKEN = {"speaker": pa.string(), "start_time": pa.float64(), "end_time": pa.float64()}
+_SPAN = {**_OFFSETS, "text": pa.string(), **_SPOKEN}
 
-SENTENCE = pa.struct([*_OFFSETS, *_SPOKEN])
+SENTENCE = pa.struct({**_OFFSETS, **_SPOKEN})
 SPAN = pa.struct(_SPAN)
-ARGUMENT = pa.struct([("case", pa.string()), ("kind", pa.string()), *_SPAN, _REFERENT, _SCORE])
-PREDICATE = pa.struct([*_SPAN, ("arguments", pa.list_(ARGUMENT))])
-ANTECEDENT = pa.struct([*_SPAN, _REFERENT])
-BRIDGE = pa.struct([("anaphor", SPAN), ("antecedent", ANTECEDENT), _SCORE])
-MENTION = pa.struct([*_SPAN, _SCORE])
-CLUSTER = pa.struct([("mentions", pa.list_(MENTION)), _REFERENT, _SPEAKER])
-WORD = pa.struct(
-    [
-        _TEXT,
-        ("offset", pa.int32()),
-        *((name, pa.float64()) for name in ("start", "end")),
-        _SPEAKER,
-        *((name, pa.bool_()) for name in ("accent", "boundary", "nuclear")),
-        ("pitch", pa.list_(pa.int16())),
-    ]
+ARGUMENT = pa.struct(
+    {
+        "case": pa.string(),
+        "kind": pa.string(),
+        **_SPAN,
+        "referent": pa.string(),
+        "score": pa.float64(),
+    }
 )
-INSERTION = pa.struct([("offset", pa.int32()), *_OFFSETS, _TEXT, ("case", pa.string()), _SCORE])
+PREDICATE = pa.struct({**_SPAN, "arguments": pa.list_(ARGUMENT)})
+ANTECEDENT = pa.struct({**_SPAN, "referent": pa.string()})
+BRIDGE = pa.struct({"anaphor": SPAN, "antecedent": ANTECEDENT, "score": pa.float64()})
+MENTION = pa.struct({**_SPAN, "score": pa.float64()})
+CLUSTER = pa.struct({"mentions": pa.list_(MENTION), "referent": pa.string(), "speaker": pa.string()})
+WORD = pa.struct(
+    {
+        "text": pa.string(),
+        "offset": pa.int32(),
+        "start": pa.float64(),
+        "end": pa.float64(),
+        "speaker": pa.string(),
+        "accent": pa.bool_(),
+        "boundary": pa.bool_(),
+        "nuclear": pa.bool_(),
+        "pitch": pa.list_(pa.int16()),
+    }
+)
+INSERTION = pa.struct(
+    {
+        "offset": pa.int32(),
+        **_OFFSETS,
+        "text": pa.string(),
+        "case": pa.string(),
+        "score": pa.float64(),
+    }
+)
 
 LINKS = {
     "sentences": pa.list_(SENTENCE),
@@ -36,8 +53,15 @@ LINKS = {
 }
 """What a model finds in a text."""
 RESULTS = pa.schema(
-    {"id": pa.string(), "language": pa.string(), "text": pa.string()}
-    | LINKS
-    | {"words": pa.list_(WORD), "error": pa.string()}
+    {
+        "id": pa.string(),
+        "language": pa.string(),
+        "text": pa.string(),
+        **LINKS,
+        "words": pa.list_(WORD),
+        "error": pa.string(),
+    }
 )
+"""The columns that every row of results starts with. The user's own fields follow."""
 OWN_LISTS = [*LINKS.values(), pa.list_(WORD), pa.list_(INSERTION)]
+"""The types of our list columns, which hold no null list or struct and so can be written quickly."""

@@ -33,7 +33,7 @@ class SpeechOptions:
 
 
 class Listener:
-    """Reads records, and gives them the words and labels that only their audio can. Models load when first needed."""
+    """Gives records the words and labels that only their audio can. Models load when first needed."""
 
     def __init__(self, options: SpeechOptions) -> None:
         self.options, self._folder = options, open_detector(options.detector)
@@ -53,9 +53,8 @@ class Listener:
                 self._loaded[name] = load()
             return self._loaded[name]
 
-    def read(self, records: pa.RecordBatch, assumed: str | None = None) -> list[Item]:
-        """Return the records, with those that are audio alone transcribed."""
-        items = read_items(records, self.options.language, assumed)
+    def transcribe(self, items: Sequence[Item], assumed: str | None = None) -> None:
+        """Give words to the records that are audio alone."""
         if waiting := [item for item in items if item.recording]:
             require_extra("speech", "Transcribing audio")
             from zarengine.speech.whisper import Whisper
@@ -70,7 +69,6 @@ class Listener:
                 item.text = item.speech.text
 
             self._each(transcribe, waiting)
-        return items
 
     def detect(self, items: Sequence[Item]) -> None:
         """Predict the accents and boundaries that words lack, where there is audio."""
@@ -111,7 +109,8 @@ class SpeechStage:
 
     def __call__(self, records: pa.RecordBatch) -> pa.RecordBatch:
         """Return one row per record."""
-        items = self.listener.read(records)
+        items = read_items(records, self.listener.options.language)
+        self.listener.transcribe(items)
         for item in items:
             if self.relabel and item.speech:
                 item.speech = replace(item.speech, labels=np.zeros_like(item.speech.labels))

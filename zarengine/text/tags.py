@@ -34,5 +34,7 @@ def word(*base_forms: str) -> np.ndarray:
 
 PLEASE = pos("動詞-非自立可能") & form("命令形") & word("*")
 """By context id: ください and its like, which have no id of their own."""
+LIGHT_VERB = pos("動詞-非自立可能") & word("する", "できる", "出来る", "いたす", "致す", "くださる", "下さる")
+"""By context id: the verbs that make a verb of the noun before them, as in 処理する."""
 CONTENT = ~pos("助詞", "助動詞", "補助記号", "空白", "接頭辞", "形状詞-助動詞語幹", "名詞-助動詞語幹")
 """By context id: the words that the model links."""
