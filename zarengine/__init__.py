@@ -25,14 +25,14 @@ __all__ = [
 ]
 _HOMES = {
     "Document": "api.document",
-    "MinedCorpus": "mine.corpus",
+    "MinedCorpus": "mine.mined_corpus",
     "Resolver": "api.resolver",
     "ZarError": "schema.errors",
-    "augment_corpus": "api.pretraining",
-    "flatten": "api.results",
-    "to_html": "api.page",
+    "augment_corpus": "api.pretraining_data",
+    "flatten": "api.flat_tables",
+    "to_html": "api.html",
     "load": "api.resolver",
-    "mine_corpus": "api.pretraining",
+    "mine_corpus": "api.pretraining_data",
 }
 
 

@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zarengine.corpus import jsonl
-from zarengine.corpus.writers import atomic, write_batches
+from zarengine.corpus import json_writer
+from zarengine.corpus.atomic import atomic
+from zarengine.corpus.writers import write_batches
 from zarengine.schema.records import COLUMNS, Fields, Record, batch_from_records
 
 
@@ -34,7 +35,7 @@ def test_any_string_survives_json(texts):
 
 @pytest.mark.parametrize("items_at_a_time", [2, 20_000])
 def test_results_survive_json(resolver, awkward, monkeypatch, items_at_a_time):
-    monkeypatch.setattr(jsonl, "_SLICE", items_at_a_time)
+    monkeypatch.setattr(json_writer, "_SLICE", items_at_a_time)
     table = resolver.resolve_table(pa.table({"text": list(awkward.values())}))
     assert written(table.to_batches(), "jsonl") == table.to_pylist()
 

@@ -7,22 +7,17 @@ from typing import Annotated
 
 import typer
 
-from zarengine.cli.augment import augment
-from zarengine.cli.bench import bench
-from zarengine.cli.evaluate import evaluate
-from zarengine.cli.inspect import inspect
-from zarengine.cli.mine import mine
-from zarengine.cli.resolve import resolve
-from zarengine.cli.restore import restore
-from zarengine.cli.train import train
-from zarengine.cli.transcribe_and_prosody import prosody, transcribe
-from zarengine.cli.view_and_flatten import flatten, view
+from zarengine.cli.bench_command import bench
+from zarengine.cli.options import with_groups
+from zarengine.cli.resolving_commands import prosody, resolve, restore, transcribe
+from zarengine.cli.result_commands import evaluate, flatten, view
+from zarengine.cli.training_commands import augment, inspect, mine, train
 from zarengine.schema.errors import ZarError
 
 _STORE_CLIENTS = ("botocore", "aiobotocore", "aiohttp", "fsspec", "gcsfs", "google.auth", "azure", "requests")
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (resolve, restore, view, flatten, transcribe, prosody, evaluate, mine, augment, inspect, train, bench):
-    app.command()(command)
+    app.command()(with_groups(command))
 
 
 def _show_version(asked: bool) -> None:

@@ -1,8 +1,19 @@
-"""Options that mean the same in every command."""
+"""Options that mean the same in every command.
 
-from typing import Annotated, Literal
+Options that go together are the fields of a group. A command takes a group as one parameter, and `with_groups` shows
+Typer its fields. So an option that is added to a group reaches every command that takes the group.
+"""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from zarengine.corpus.reader import ReadOptions
 
 _INPUTS = Argument(metavar="INPUT", help="Files, folders, globs or URLs, or - for standard input.")
 Inputs = Annotated[list[str] | None, _INPUTS]
@@ -13,12 +24,10 @@ Threshold = Annotated[float | None, Option(help="The least score of an answer. D
 Backend = Annotated[Literal["onnx", "torch"] | None, Option(help="onnx is the fast default, torch the reference.")]
 Device = Annotated[str | None, Option(help="cpu, cuda or another torch device. Default: cuda for Japanese, if any.")]
 Workers = Annotated[int | None, Option(help="Cores to use. Default: all.")]
-Encoding = Annotated[str, Option(help="The encoding of text files, such as cp932.")]
-TextField = Annotated[str, Option(help="The field or column that holds the text.")]
-IdField = Annotated[str | None, Option(help="The field or column that holds the id. Default: id, else file:line.")]
-Split = Annotated[
-    Literal["lines", "paragraphs"] | None, Option(help="Make each line or paragraph of a text file a document.")
+AsrModel = Annotated[
+    str | None, Option(help="The Whisper model for audio without words. Default: openai/whisper-small.")
 ]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
 InputFormat = Annotated[
     Literal[
         "jsonl",
@@ -42,19 +51,85 @@ InputFormat = Annotated[
         "Default: by the ending.",
     ),
 ]
-Output = Annotated[
-    str | None, Option("--output", "-o", help="A .jsonl or .parquet file, or a folder that a rerun resumes.")
-]
-Format = Annotated[
-    Literal["parquet", "jsonl"] | None, Option(help="The format of a folder's shards. Default: parquet.")
-]
-AsrModel = Annotated[
-    str | None, Option(help="The Whisper model for audio without words. Default: openai/whisper-small.")
-]
-Address = Annotated[
-    str | None,
-    Option(help="A Ray cluster, auto, local, or none. Default: local for a large job into a folder."),
-]
-RetryErrors = Annotated[bool, Option("--retry-errors", help="Redo a folder's shards that have rejected rows.")]
-MaxErrors = Annotated[int, Option(min=0, help="Exit with 1 if more records than this are rejected.")]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+@dataclass
+class Reading:
+    """How to read files."""
+
+    text_field: Annotated[str, Option(help="The field or column that holds the text.")] = "text"
+    id_field: Annotated[
+        str | None, Option(help="The field or column that holds the id. Default: id, else file:line.")
+    ] = None
+    split: Annotated[
+        Literal["lines", "paragraphs"] | None, Option(help="Make each line or paragraph of a text file a document.")
+    ] = None
+    encoding: Annotated[str, Option(help="The encoding of text files, such as cp932.")] = "utf-8"
+    input_format: InputFormat = None
+
+    def read_options(self) -> "ReadOptions":
+        """Return these options as the readers take them."""
+        from zarengine.corpus.reader import ReadOptions
+        from zarengine.schema.records import Fields
+
+        return ReadOptions(Fields(self.text_field, self.id_field), self.encoding, self.split, self.input_format)
+
+
+@dataclass
+class Writing:
+    """Where rows go."""
+
+    output: Annotated[
+        str | None, Option("--output", "-o", help="A .jsonl or .parquet file, or a folder that a rerun resumes.")
+    ] = None
+    format: Annotated[
+        Literal["parquet", "jsonl"] | None, Option(help="The format of a folder's shards. Default: parquet.")
+    ] = None
+
+
+@dataclass
+class Running:
+    """Where a job runs, and what becomes of the records that it rejects."""
+
+    max_errors: Annotated[int, Option(min=0, help="Exit with 1 if more records than this are rejected.")] = 0
+    retry_errors: Annotated[bool, Option("--retry-errors", help="Redo a folder's shards that have rejected rows.")] = (
+        False
+    )
+    workers: Workers = None
+    address: Annotated[
+        str | None, Option(help="A Ray cluster, auto, local, or none. Default: local for a large job into a folder.")
+    ] = None
+
+
+@dataclass
+class Models:
+    """Which models answer, and on what. The fields are among those of `ResolveOptions`."""
+
+    model: Model = None
+    language: Language = None
+    backend: Backend = None
+    device: Device = None
+    asr_model: AsrModel = None
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Return a command in whose signature each group of options is replaced by the group's fields."""
+    groups: dict[str, Any] = {}
+    parameters: list[inspect.Parameter] = []
+    for parameter in inspect.signature(command).parameters.values():
+        if is_dataclass(parameter.annotation):
+            groups[parameter.name] = parameter.annotation
+            parameters += inspect.signature(groups[parameter.name]).parameters.values()
+        else:
+            parameters.append(parameter)
+
+    @wraps(command)
+    def call(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+        command(**values)
+
+    by_keyword = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    call.__signature__ = inspect.Signature(by_keyword)  # type: ignore[attr-defined]
+    call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return call

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from zarengine.corpus.jsonl import as_json
+from zarengine.corpus.json_writer import as_json
 from zarengine.schema.records import JSON
 
 _MOST_KEYS = 256

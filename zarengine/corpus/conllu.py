@@ -3,12 +3,25 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from itertools import pairwise
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import count, pairwise
+from typing import IO, Any
+
+import pyarrow as pa
+
+from zarengine.schema.errors import ZarError
 
 Row = Mapping[str, Any]
 _TOKEN = re.compile(r"(?i)\w+(?=n['’]t\b)|n['’]t\b|['’](?:s|re|ve|ll|d|m)\b|\w+|\S")
+
+
+def write_conllu(batches: Iterable[pa.RecordBatch], stream: IO[bytes]) -> None:
+    """Write results as one CoNLL-U file."""
+    entities = count(1)
+    for batch in batches:
+        if "clusters" not in batch.schema.names or "insertions" in batch.schema.names:
+            raise ZarError("Only results of `zarengine resolve` can be written as CoNLL-U. Give another ending.")
+        stream.writelines(f"{line}\n".encode() for row in batch.to_pylist() for line in conllu_lines(row, entities))
 
 
 def _line(value: object) -> str:

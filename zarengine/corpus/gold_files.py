@@ -1,10 +1,10 @@
 """Reads gold corpora from files, folders and globs."""
 
 import hashlib
-import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from zarengine.corpus.atomic import replacing
 from zarengine.corpus.files import InputFile, find_files
 from zarengine.corpus.naist import split_of
 from zarengine.corpus.reader import Part, ReadOptions, read_batches
@@ -41,9 +41,8 @@ def _cached(file: InputFile, cache: Path | None) -> list[str]:
     if not entry.exists():
         text = "\n".join(_read(file))
         cache.mkdir(parents=True, exist_ok=True)
-        partial = entry.with_suffix(f".{os.getpid()}")
-        partial.write_text(text, "utf-8")
-        partial.replace(entry)
+        with replacing(entry) as draft:
+            draft.write_text(text, "utf-8")
     return entry.read_text("utf-8").split("\n")
 
 

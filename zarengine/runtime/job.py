@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from zarengine.corpus.atomic import whole_file
 from zarengine.corpus.files import InputFile, locate
 from zarengine.corpus.reader import Part, ReadOptions, read_batches, whole_files
-from zarengine.corpus.writers import whole_file, write_batches
+from zarengine.corpus.writers import OUTPUT_FORMATS, write_batches
 from zarengine.runtime.cluster import LOCAL, connected, job_address
 from zarengine.runtime.output_folder import OutputFolder
 from zarengine.runtime.plans import plan_folder
@@ -63,16 +64,16 @@ class Job:
         return self.tally.count(piece.batch for piece in self._here(whole))
 
     def write(self, output: str, format: str | None = None, retry_errors: bool = False) -> None:
-        """Write one .jsonl, .parquet or .conllu file, or else a folder of shards in the `format`."""
+        """Write one file in the format that its ending names, or else a folder of shards in the `format`."""
         store, path = locate(output)
         ending = path.rpartition(".")[2].lower()
-        if ending not in ("jsonl", "parquet", "conllu"):
+        if ending not in OUTPUT_FORMATS:
             self._write_folder(OutputFolder(store, path.rstrip("/"), format or "parquet"), retry_errors)
             return
         if format not in (None, ending):
             raise ZarError(f"{output} names one {ending} file, but {format} is to be written. Give a folder.")
         with whole_file(output) as stream:
-            write_batches(self.batches(), stream, ending)
+            write_batches(self.batches(), stream, ending, self.files)
 
     def _write_folder(self, folder: OutputFolder, retry_errors: bool) -> None:
         if self.files[0].store is not None:

@@ -21,8 +21,10 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from fsspec import AbstractFileSystem
 
-from zarengine.corpus.columns import common_schema, conform, fitting_schema
-from zarengine.corpus.writers import atomic, write_batches, write_typed
+from zarengine.corpus.atomic import atomic
+from zarengine.corpus.columns import common_schema, fitting_schema
+from zarengine.corpus.typed_writer import write_typed
+from zarengine.corpus.writers import write_batches
 from zarengine.runtime.shards import Shard
 from zarengine.runtime.stage import Tally
 from zarengine.schema.errors import ZarError
@@ -101,9 +103,7 @@ class OutputFolder:
             total.add(tally)
             if schema and schema != common:
                 with atomic(self.store, self.shard_path(number), f"{self.path}/_partial") as stream:
-                    write_typed(
-                        (conform(batch, common) for batch in self.read_shard(number)), common, stream, self.format
-                    )
+                    write_typed(self.read_shard(number), common, stream, self.format)
                     self._note(number, Note(tally, common), stream.tell())
         self.summarise(shards, settings, total)
         # What killed runs left behind. A fresh file may belong to a run that is still going.

@@ -1,7 +1,5 @@
 """Transcription with word times: Whisper in int8 on CTranslate2, on the stretches in which Silero hears speech."""
 
-import os
-import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +9,7 @@ import numpy as np
 from faster_whisper import WhisperModel
 from faster_whisper.vad import VadOptions, get_speech_timestamps
 
+from zarengine.corpus.atomic import replacing
 from zarengine.corpus.files import cache_folder
 from zarengine.corpus.transcripts import in_turns, whisper_words
 from zarengine.schema.errors import ZarError
@@ -42,20 +41,16 @@ def _converted(name: str) -> str:
         print(f"Preparing {name}. This happens once.", file=sys.stderr)
         logging.set_verbosity_error()
         logging.disable_progress_bar()
-        draft, source = folder.with_name(f"{folder.name}.{os.getpid()}"), str(local) if newest else name
+        source = str(local) if newest else name
         try:
-            TransformersConverter(source, copy_files=["preprocessor_config.json"]).convert(
-                str(draft), quantization="int8", force=True
-            )
-            AutoTokenizer.from_pretrained(source).backend_tokenizer.save(str(draft / "tokenizer.json"))
-            if not folder.is_dir():
-                draft.rename(folder)
+            with replacing(folder) as draft:
+                converter = TransformersConverter(source, copy_files=["preprocessor_config.json"])
+                converter.convert(str(draft), quantization="int8", force=True)
+                AutoTokenizer.from_pretrained(source).backend_tokenizer.save(str(draft / "tokenizer.json"))
         except (OSError, ValueError) as error:
             cause = str(error).strip().partition("\n")[0]
             if not folder.is_dir():
                 raise ZarError(f"Cannot load the speech recogniser {name}: {cause} Check --asr-model.") from error
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
     return str(folder)
 
 

@@ -1,13 +1,13 @@
 """Runs a recipe, from its corpora to a model folder."""
 
 import json
-import shutil
 import sys
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from zarengine.corpus.atomic import replacing
 from zarengine.schema.errors import ZarError
 from zarengine.train.checkpoints import PRUNED, load_chosen
 from zarengine.train.engine import deepspeed_config, join_ranks
@@ -46,18 +46,16 @@ def run_recipe(recipe: Recipe) -> Path:
         work.mkdir(parents=True, exist_ok=True)
         if not is_same:
             (work / PRUNED).unlink(missing_ok=True)
-        (work / "recipe.partial").write_text(json.dumps({"format_version": FORMAT_VERSION, "recipe": identity}))
-        (work / "recipe.partial").replace(work / "recipe.json")
+        with replacing(work / "recipe.json") as draft:
+            draft.write_text(json.dumps({"format_version": FORMAT_VERSION, "recipe": identity}))
     torch.distributed.barrier()
     task.prepare(work)
     fit(task, work)
     if rank == 0:
-        draft = work / "export"
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir()
         load_chosen(task.module, work, recipe.average)
-        task.export(draft)
-        draft.replace(output)
+        with replacing(output, str(work)) as draft:
+            draft.mkdir()
+            task.export(draft)
         print(f"Wrote {recipe.output}.", file=sys.stderr)
     torch.distributed.barrier()
     return output

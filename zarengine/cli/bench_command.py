@@ -22,6 +22,7 @@ def bench(
             "recording, transcribe, mine, spans, batches, phrases, train, ray, scale.",
         ),
     ] = None,
+    *,
     corpus: Annotated[
         list[str] | None, Option(help="Anything that resolve reads, or KNP files. Default: a sample of our own.")
     ] = None,
@@ -29,9 +30,7 @@ def bench(
     encoder: Annotated[str | None, Option(help="The tokenizer to mine with. Default: the model's.")] = None,
     workers: options.Workers = None,
     seconds: Annotated[float, Option(min=0, help="How long a slow baseline samples the corpus.")] = 10,
-    text_field: options.TextField = "text",
-    split: options.Split = None,
-    encoding: options.Encoding = "utf-8",
+    reading: options.Reading,
     as_json: options.Json = False,
 ) -> None:
     """Time zarengine and its baselines side by side, on this machine.
@@ -42,15 +41,13 @@ def bench(
     """
     from zarengine.bench import DEFAULT, SUITES, report
     from zarengine.bench.base import Bench
-    from zarengine.corpus.reader import ReadOptions
-    from zarengine.schema.records import Fields
 
-    if unknown := [name for name in suites or () if name not in SUITES]:
-        raise ZarError(f"There is no suite {unknown[0]}. Give some of: {', '.join(SUITES)}.")
+    for name in suites or ():
+        if name not in SUITES:
+            raise ZarError(f"There is no suite {name}. Give some of: {', '.join(SUITES)}.")
     # DeepSpeed logs to standard output.
     with TemporaryDirectory(prefix="zarengine-") as scratch, redirect_stdout(sys.stderr):
-        reading = ReadOptions(Fields(text_field), encoding, split)
-        setting = Bench(corpus or [], reading, model, encoder, workers, seconds, Path(scratch))
+        setting = Bench(corpus or [], reading.read_options(), model, encoder, workers, seconds, Path(scratch))
         described = report.describe(setting, {name: list(SUITES[name](setting)) for name in suites or DEFAULT})
     if as_json:
         print(json.dumps(described))

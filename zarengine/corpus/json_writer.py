@@ -3,8 +3,8 @@
 import base64
 import json
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -72,6 +72,13 @@ def as_json(array: pa.Array) -> pa.Array:
         return array.storage
     values = _finite(array.to_pylist())
     return strings([json.dumps(value, ensure_ascii=False, default=_plain) for value in values])
+
+
+def write_json_lines(batches: Iterable[pa.RecordBatch], stream: IO[bytes]) -> None:
+    """Write a line per row, and pass each batch on at once."""
+    for batch in batches:
+        stream.writelines(json_lines(batch))
+        stream.flush()
 
 
 def json_lines(batch: pa.RecordBatch) -> Iterator[memoryview | bytes]:
