@@ -1,1 +1,1 @@
-"""Array code, each kernel beside its plain reference."""
+"""Array code that several subjects share. A compiled kernel lies beside a plain reference that says what it does."""

@@ -18,7 +18,8 @@ class Clusters(NamedTuple):
 def group(parent: np.ndarray, referent: np.ndarray) -> Clusters:
     """Return the trees that have several nodes, or a referent at their root. A root is its own parent."""
     root = roots(parent)
-    mentions = np.flatnonzero((np.bincount(root)[root] > 1) | (referent < 0))
+    has_company = np.bincount(root)[root] > 1
+    mentions = np.flatnonzero(has_company | (referent < 0))
     mentions = mentions[np.argsort(root[mentions], kind="stable")]
-    first, starts = np.unique(root[mentions], return_index=True)
-    return Clusters(mentions, np.append(starts, len(mentions)), referent[first])
+    cluster_roots, starts = np.unique(root[mentions], return_index=True)
+    return Clusters(mentions, np.append(starts, len(mentions)), referent[cluster_roots])

@@ -17,7 +17,8 @@ def read_words(printed: bytes, codes: np.ndarray, sentence_starts: np.ndarray) -
 
 def read_words_reference(printed: bytes, codes: np.ndarray, sentence_starts: np.ndarray) -> tuple[np.ndarray, ...]:
     """Do the same as `read_words`, plainly."""
-    starts, ends, contexts, lemmas, bounds = [], [], [], [], [0]
+    starts, ends, contexts, lemmas = [], [], [], []
+    bounds = [0]
     for base, sentence in zip(sentence_starts, printed.decode().split(SENTENCE_END), strict=False):
         encoded = "".join(map(chr, codes[base:])).encode()
         for word in sentence.split(WORD_END)[:-1]:

@@ -34,14 +34,16 @@ class Chunks:
         self.bounds = bounds_of([len(array) for array in arrays])
 
     def gather(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """Return the rows `ranges(starts, ends)`, which is its reference. No range may cross into another array."""
+        """Return `joined[ranges(starts, ends)]`. No range may cross from one array into another."""
         chunk = np.searchsorted(self.bounds[1:-1], starts, "right")
         if ((starts < 0) | (starts > ends) | (ends > self.bounds[chunk + 1])).any():
             raise IndexError("a range lies outside its array")
-        model, bounds = self._arrays[0], bounds_of(ends - starts)
-        gathered, size = np.empty((bounds[-1], *model.shape[1:]), model.dtype), model.itemsize * prod(model.shape[1:])
-        addresses = self._addresses[chunk] + (starts - self.bounds[chunk]) * size
-        _ragged.copy_from(addresses, bounds * size, gathered.reshape(-1).view(np.uint8))
+        row_shape = self._arrays[0].shape[1:]
+        bounds = bounds_of(ends - starts)
+        gathered = np.empty((bounds[-1], *row_shape), self._arrays[0].dtype)
+        row_bytes = gathered.itemsize * prod(row_shape)
+        addresses = self._addresses[chunk] + (starts - self.bounds[chunk]) * row_bytes
+        _ragged.copy_from(addresses, bounds * row_bytes, gathered.reshape(-1).view(np.uint8))
         return gathered
 
 
@@ -52,8 +54,9 @@ def gather(values: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarr
 
 def pad(arrays: Sequence[np.ndarray], value: int = 0, multiple: int = 1) -> np.ndarray:
     """Stack arrays, padding every axis to its longest, and the first on to a `multiple`."""
-    first, *others = np.max([array.shape for array in arrays], 0)
-    padded = np.full((len(arrays), first + -first % multiple, *others), value, arrays[0].dtype)
+    length, *other_axes = np.max([array.shape for array in arrays], 0)
+    length += -length % multiple
+    padded = np.full((len(arrays), length, *other_axes), value, arrays[0].dtype)
     for row, array in zip(padded, arrays, strict=True):
         row[tuple(map(slice, array.shape))] = array
     return padded
@@ -61,9 +64,11 @@ def pad(arrays: Sequence[np.ndarray], value: int = 0, multiple: int = 1) -> np.n
 
 def roots(parents: np.ndarray) -> np.ndarray:
     """Return where each chain of links ends. A root links to itself, and there are no other cycles."""
-    while not np.array_equal(grandparents := parents[parents], parents):
+    while True:
+        grandparents = parents[parents]
+        if np.array_equal(grandparents, parents):
+            return parents
         parents = grandparents
-    return parents
 
 
 def run_starts(continues: np.ndarray) -> np.ndarray:
@@ -72,5 +77,6 @@ def run_starts(continues: np.ndarray) -> np.ndarray:
 
 
 def run_ends(continues: np.ndarray) -> np.ndarray:
-    """Return the last position of each position's run, like `run_starts`."""
-    return len(continues) - 1 - run_starts(np.roll(continues, -1)[::-1])[::-1]
+    """Return the last position of each position's run, given which positions continue the run of the one before."""
+    continues_backwards = np.roll(continues, -1)[::-1]
+    return len(continues) - 1 - run_starts(continues_backwards)[::-1]

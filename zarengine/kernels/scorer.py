@@ -38,13 +38,8 @@ class Scorer:
         fits = table.shape[1] == hidden and bias.shape == (len(table), relations) and len(table) <= UNREACHABLE
         if not fits or hidden % ALIGNMENT or dot % ALIGNMENT or specials < 1:
             raise ValueError("the scorer's weights do not fit together")
-        # Whatever byte a pair has, there is a row for it.
-        table, bias = (np.pad(rows, ((0, UNREACHABLE - len(rows)), (0, 0))) for rows in (table, bias))
-        # Vectors that straddle two cache lines cost double.
-        room = np.empty(table.size + ALIGNMENT, np.float32)
-        aligned = room[-room.ctypes.data // 4 % ALIGNMENT :][: table.size].reshape(table.shape)
-        aligned[:] = table
-        self._arguments = (aligned, weights, bias, dot, specials)
+        table = _aligned(_with_all_rows(table))
+        self._arguments = (table, weights, _with_all_rows(bias), dot, specials)
         self._width = 2 * hidden + relations * (2 * dot + specials)
         self.lanes = _scorer.WIDEST_LANES
         """Floats per vector: 16 (AVX-512), 8 (AVX2) or 4. It may be lowered."""
@@ -52,6 +47,21 @@ class Scorer:
     def __call__(self, states: np.ndarray, pairs: np.ndarray, first: int, last: int) -> Choices:
         """Answer the queries `first:last`, given all nodes' states and their `pair_features`."""
         count = len(states)
-        if states.shape[1] != self._width or pairs.shape != (count, count) or not 0 <= first <= last <= count:
+        fits = states.shape[1] == self._width and pairs.shape == (count, count)
+        if not fits or not 0 <= first <= last <= count:
             raise ValueError("the states, pairs and queries do not fit the scorer")
         return Choices(*_scorer.best_answers(states, pairs, *self._arguments, first, last, self.lanes))
+
+
+def _with_all_rows(by_pair_feature: np.ndarray) -> np.ndarray:
+    """Pad a table with zeros, so that it has a row for whatever byte a pair may have."""
+    return np.pad(by_pair_feature, ((0, UNREACHABLE - len(by_pair_feature)), (0, 0)))
+
+
+def _aligned(table: np.ndarray) -> np.ndarray:
+    """Copy a table to the start of a cache line, since a vector that straddles two lines costs double."""
+    room = np.empty(table.size + ALIGNMENT, np.float32)
+    start = -room.ctypes.data // room.itemsize % ALIGNMENT
+    aligned = room[start : start + table.size].reshape(table.shape)
+    aligned[:] = table
+    return aligned

@@ -8,7 +8,10 @@ from zarengine.kernels import _spans
 def match_spans(
     codes: np.ndarray, start: np.ndarray, end: np.ndarray, hash_bits: int = 64
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return, per span, the first span like it, and the one before it or -1. Tests lower `hash_bits` to collide."""
+    """Return, per span, the first span with the same characters, and the last such span before it or -1.
+
+    Tests lower `hash_bits` to make hashes collide.
+    """
     if len(start) != len(end) or ((start < 0) | (start > end) | (end > len(codes))).any():
         raise IndexError("a span lies outside the text")
     return _spans.match_spans(codes, start, end, 2**hash_bits - 1)

@@ -1,1 +1,1 @@
-"""Text to arrays: sentences, words, phrases, subwords and windows."""
+"""Text to arrays: sentences, words, subwords and windows, and the way back to offsets in the original."""

@@ -14,20 +14,38 @@ import numpy as np
 from zarengine.kernels.ragged import bounds_of
 
 SPACE, NEWLINE = ord(" "), ord("\n")
-_DROPPED, _MARK = 0, 1  # a mark is dropped too, but stays inside the span of the character before it
+_DROPPED = 0
+_MARK = 1  # dropped too, but it stays inside the span of the character before it
 _VOICED, _SEMI_VOICED = 0x3099, 0x309A
+
+_COMPATIBILITY_FORMS = (
+    range(0x2F00, 0x2FD6),  # radicals that look like kanji, which PDF files give
+    range(0xF900, 0xFADA),  # second codes of kanji
+    range(0xFF01, 0xFFA0),  # full-width ASCII and half-width kana
+)
+_INVISIBLE = (
+    range(0x20),  # control characters
+    range(0x7F, 0xA0),
+    [0xAD],  # the soft hyphen
+    range(0x200B, 0x2010),  # zero-width characters, and marks of direction
+    range(0x202A, 0x202F),
+    range(0x2060, 0x2070),
+    [0xFEFF, 0xFFFE, 0xFFFF],  # byte order marks
+)
+_MARKS = (range(0x300, 0x370), range(0xFE00, 0xFE10))  # combining accents, and variation selectors
+_SPACES = [0x09, 0xA0, 0x1680, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000]
+_LINE_ENDS = [0x0A, 0x0C, 0x0D, 0x85, 0x2028, 0x2029]
 
 
 def _build_table() -> np.ndarray:
+    """Return what each character of Unicode's basic plane is folded to."""
     table = np.arange(0x10000, dtype=np.uint32)
-    for code in chain(range(0x2F00, 0x2FD6), range(0xF900, 0xFADA), range(0xFF01, 0xFFA0)):
+    for code in chain(*_COMPATIBILITY_FORMS):
         table[code] = ord(unicodedata.normalize("NFKC", chr(code))[0])
-    for start, end in ((0, 0x20), (0x7F, 0xA0), (0xAD, 0xAE), (0x200B, 0x2010), (0x202A, 0x202F), (0x2060, 0x2070)):
-        table[start:end] = _DROPPED
-    table[[0xFEFF, 0xFFFE, 0xFFFF]] = _DROPPED
-    table[0xFE00:0xFE10] = table[0x300:0x370] = _MARK
-    table[[0x09, 0xA0, 0x1680, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000]] = SPACE
-    table[[0x0A, 0x0C, 0x0D, 0x85, 0x2028, 0x2029]] = NEWLINE
+    table[list(chain(*_INVISIBLE))] = _DROPPED
+    table[list(chain(*_MARKS))] = _MARK
+    table[_SPACES] = SPACE
+    table[_LINE_ENDS] = NEWLINE
     return table
 
 
@@ -50,10 +68,10 @@ class Folded:
 
     codes: np.ndarray
     source_start: np.ndarray
-    """Per character, its offsets in the original texts joined by line ends."""
+    """Per character, where it starts in the original texts joined by line ends."""
     source_end: np.ndarray
     source_bounds: np.ndarray
-    """Where each document starts in those."""
+    """Where each document starts in the original texts joined by line ends."""
 
     @property
     def bounds(self) -> np.ndarray:
@@ -61,30 +79,45 @@ class Folded:
         return np.searchsorted(self.source_start, self.source_bounds)
 
     def without(self, positions: Sequence[int] | np.ndarray) -> "Folded":
-        """Drop some characters."""
+        """Return a copy that lacks the characters at some positions."""
         if not len(positions):
             return self
-        kept = (np.delete(array, positions) for array in (self.codes, self.source_start, self.source_end))
-        return Folded(*kept, self.source_bounds)  # type: ignore[call-arg]
+        return Folded(
+            np.delete(self.codes, positions),
+            np.delete(self.source_start, positions),
+            np.delete(self.source_end, positions),
+            self.source_bounds,
+        )
 
 
 def fold(texts: Sequence[str]) -> Folded:
     """Fold a batch of texts."""
-    source = encode("\n".join([*texts, ""]))
+    codes = _fold_characters(encode("\n".join([*texts, ""])))
+    # A character reaches to the start of the next, over any marks.
+    start = np.flatnonzero(codes != _MARK).astype(np.int32)
+    end = np.append(start, np.int32(len(codes)))[1:]
+    is_visible = codes[start] != _DROPPED
+    start = start[is_visible]
+    folded = Folded(codes[start], start, end[is_visible], bounds_of([len(text) + 1 for text in texts]))
+
+    spaces = np.flatnonzero(folded.codes == SPACE)
+    is_spare = np.isin(folded.codes[spaces + 1], (SPACE, NEWLINE))
+    return folded.without(spaces[is_spare])
+
+
+def _fold_characters(source: np.ndarray) -> np.ndarray:
+    """Return each character's folded form, which may be `_DROPPED` or `_MARK`."""
     codes = _TABLE.take(source, mode="clip")
-    astral = np.flatnonzero(source > 0xFFFF)
-    codes[astral] = np.where(source[astral] >> 12 == 0xE0, _MARK, source[astral])  # selectors and tags
+    beyond_table = np.flatnonzero(source > 0xFFFF)
+    is_selector_or_tag = source[beyond_table] >> 12 == 0xE0
+    codes[beyond_table] = np.where(is_selector_or_tag, _MARK, source[beyond_table])
+
     returns = np.flatnonzero(source == ord("\r"))
     codes[returns[source[returns + 1] == NEWLINE]] = _DROPPED
-    for at in np.flatnonzero((codes == _VOICED) | (codes == _SEMI_VOICED)).tolist():
-        composed = unicodedata.normalize("NFC", chr(codes[at - 1]) + chr(codes[at]))
-        if len(composed) == 1:
-            codes[at - 1] = ord(composed)
-        codes[at] = _MARK
 
-    whole = np.flatnonzero(codes != _MARK).astype(np.int32)
-    visible = codes[whole] != _DROPPED
-    start, end = whole[visible], np.append(whole[1:], np.int32(len(codes)))[: len(whole)][visible]
-    folded = Folded(codes[start], start, end, bounds_of([len(text) + 1 for text in texts]))
-    spaces = np.flatnonzero(folded.codes == SPACE)
-    return folded.without(spaces[np.isin(folded.codes[spaces + 1], (SPACE, NEWLINE))])
+    for mark in np.flatnonzero((codes == _VOICED) | (codes == _SEMI_VOICED)).tolist():
+        composed = unicodedata.normalize("NFC", chr(codes[mark - 1]) + chr(codes[mark]))
+        if len(composed) == 1:
+            codes[mark - 1] = ord(composed)
+        codes[mark] = _MARK
+    return codes

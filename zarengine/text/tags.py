@@ -1,4 +1,8 @@
-"""What UniDic's context ids say about a word: its part of speech, its form and, for function words, which word."""
+"""What UniDic's context ids say about a word: its part of speech, its form and, for function words, which word.
+
+UniDic is MeCab's dictionary. It gives each word one of some 6,000 *context ids*, and everything here is a table that
+those index. So `pos("動詞")[words.context]` says which words are verbs.
+"""
 
 from functools import cache
 from pathlib import Path
@@ -6,12 +10,21 @@ from pathlib import Path
 import numpy as np
 from unidic_lite import DICDIR
 
-_ROWS = [line.partition(" ")[2].split(",") for line in Path(DICDIR, "left-id.def").read_text("utf-8").splitlines()]
-_POS_NAMES, POS = np.unique(["-".join(row[:4]) for row in _ROWS], return_inverse=True)
-_FORM_NAMES, FORM = np.unique([row[5] for row in _ROWS], return_inverse=True)
-_WORDS = np.array([row[7] for row in _ROWS])
-POS, FORM = POS.astype(np.uint8), FORM.astype(np.uint8)
-POS_COUNT, FORM_COUNT = len(_POS_NAMES), len(_FORM_NAMES)
+# A line is an id, a space, and fields: four levels of part of speech, the conjugation, the form, and so on.
+_LINES = Path(DICDIR, "left-id.def").read_text("utf-8").splitlines()
+_ROWS = [line.partition(" ")[2].split(",") for line in _LINES]
+_POS_FIELDS, _FORM_FIELD, _WORD_FIELD = slice(4), 5, 7
+
+_POS_NAMES, _pos_ids = np.unique(["-".join(row[_POS_FIELDS]) for row in _ROWS], return_inverse=True)
+_FORM_NAMES, _form_ids = np.unique([row[_FORM_FIELD] for row in _ROWS], return_inverse=True)
+_WORDS = np.array([row[_WORD_FIELD] for row in _ROWS])
+
+POS = _pos_ids.astype(np.uint8)
+"""By context id: the number of its part of speech, as models embed it."""
+FORM = _form_ids.astype(np.uint8)
+"""By context id: the number of its inflected form."""
+POS_COUNT = len(_POS_NAMES)
+FORM_COUNT = len(_FORM_NAMES)
 
 
 @cache

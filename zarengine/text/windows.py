@@ -16,7 +16,8 @@ def plan_windows(
     would leave too little context, or a sentence does not fit. If `filled`, the last one spends the room that is left
     on more context.
     """
-    bounds, windows = sentence_bounds.tolist(), []
+    bounds = sentence_bounds.tolist()
+    windows = []
     for first, last in pairwise(sentence_bounds[document_sentences].tolist()):
         own_start = first
         while own_start < last:

@@ -1,4 +1,4 @@
-"""Words, by MeCab with unidic-lite."""
+"""The words of Japanese sentences, found by the analyser MeCab with the dictionary unidic-lite."""
 
 import shlex
 from dataclasses import dataclass
@@ -11,6 +11,9 @@ from unidic_lite import DICDIR
 from zarengine.kernels.mecab_output import SENTENCE_END, WORD_END, read_words
 from zarengine.text.folding import decode
 
+_TO_FULL_WIDTH = 0xFEE0
+_UNKNOWN_KANJI = ord("䂖")
+
 
 @dataclass(frozen=True)
 class Words:
@@ -21,7 +24,7 @@ class Words:
     context: np.ndarray
     """UniDic's context id: see zarengine.text.tags."""
     lemma: np.ndarray
-    """A hash."""
+    """A hash of the dictionary form: see `hash_lemma`."""
     bounds: np.ndarray
     """Each sentence's first word, then the number of words."""
 
@@ -29,7 +32,9 @@ class Words:
 @cache
 def tagger(lemmas: bool) -> GenericTagger:
     """Return this process's MeCab. It holds the GIL while it works, so threads can share it."""
-    known, unknown = (f"%ps,%pe,%phl,{lemma if lemmas else ''}{WORD_END}" for lemma in ("%f[7]", "%m"))
+    place = "%ps,%pe,%phl,"  # start, end and context id
+    known = place + ("%f[7]" if lemmas else "") + WORD_END
+    unknown = place + ("%m" if lemmas else "") + WORD_END
     # The dictionary's own output format wins over -F unless -O clears it.
     options = ["-r", f"{DICDIR}/mecabrc", "-d", DICDIR, "-O", "", "-F", known, "-U", unknown, "-E", SENTENCE_END]
     return GenericTagger(shlex.join(options))
@@ -38,9 +43,11 @@ def tagger(lemmas: bool) -> GenericTagger:
 def find_words(codes: np.ndarray, starts: np.ndarray, ends: np.ndarray, lemmas: bool = True) -> Words:
     """Analyse the sentences `codes[start:end]` of folded text. MeCab is only safe on a few thousand characters."""
     # UniDic lists full-width forms only, and takes ASCII punctuation for nouns.
-    wide = np.where((codes > 0x20) & (codes < 0x7F), codes + 0xFEE0, codes)
-    # It takes kanji outside the basic plane, such as 𠮷, for symbols: show it a kanji that it does not know.
-    wide[wide >> 17 == 1] = ord("䂖")
-    text, parse = decode(wide), tagger(lemmas).parse
+    is_ascii = (codes > 0x20) & (codes < 0x7F)
+    shown = np.where(is_ascii, codes + _TO_FULL_WIDTH, codes)
+    # MeCab takes the kanji of Unicode's planes 2 and 3, such as 𠮷, for symbols.
+    shown[shown >> 17 == 1] = _UNKNOWN_KANJI
+    text = decode(shown)
+    parse = tagger(lemmas).parse
     printed = "".join([parse(text[start:end]) for start, end in zip(starts.tolist(), ends.tolist(), strict=True)])
-    return Words(*read_words(printed.encode(), wide, starts.astype(np.int32)))
+    return Words(*read_words(printed.encode(), shown, starts.astype(np.int32)))

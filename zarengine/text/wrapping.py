@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
 from zarengine.text import tags
-from zarengine.text.folding import encode
+from zarengine.text.folding import SPACE, Folded, decode, encode
 from zarengine.text.words import find_words
 
 _SHORTEST = 10  # characters; nobody wraps narrower, and headings are often shorter
@@ -15,6 +16,24 @@ _OPEN_LINE = re.compile(r"\n(?<=[^\n。!?.]\n)(?!\n|$| ?[-*+#>・●○■□◆
 _FINISHED = re.compile(r"[。!?.][」』)]*$")
 _STOP = re.compile(r"。|[ぁ-ヶ一-龥]\.")
 _NEEDS_MORE = re.compile(r"(?:[がをの「『(]|(?<!と)は)$")
+
+
+def unwrap(folded: Folded) -> Folded:
+    """Join hard-wrapped lines: with a space between Latin words, and with nothing elsewhere."""
+    text = decode(folded.codes)
+    dropped = []
+    for start, end in pairwise(folded.bounds.tolist()):
+        for offset in wrapped_line_ends(text[start:end]):
+            line_end = start + offset
+            is_indented = text[line_end + 1] == " "
+            if is_indented:
+                dropped.append(line_end + 1)
+            neighbours = text[line_end - 1] + text[line_end + 1 + is_indented]
+            if neighbours.isascii() and neighbours.isalpha():
+                folded.codes[line_end] = SPACE
+            else:
+                dropped.append(line_end)
+    return folded.without(dropped)
 
 
 def wrapped_line_ends(text: str) -> Iterator[int]:
