@@ -18,7 +18,7 @@ from zarengine.coreference.chain_resolver import ChainResolver
 from zarengine.coreference.chain_run import ChainRun
 from zarengine.coreference.conll_metrics import chain_report
 from zarengine.corpus.chain_files import read_chains
-from zarengine.corpus.conll import ProsodyColumns
+from zarengine.corpus.formats.conll import ProsodyColumns
 from zarengine.models.folder import open_model
 from zarengine.models.network import Placement
 from zarengine.train.loading import load_recipe

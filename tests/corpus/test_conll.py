@@ -1,7 +1,7 @@
 import pytest
 
 from zarengine.corpus.chain_files import read_chains
-from zarengine.corpus.conll import ProsodyColumns
+from zarengine.corpus.formats.conll import ProsodyColumns
 from zarengine.schema.errors import ZarError
 from zarengine.schema.speech import NO, UNKNOWN, YES
 

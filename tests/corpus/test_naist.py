@@ -1,6 +1,6 @@
 import pytest
 
-from zarengine.corpus.naist import split_of
+from zarengine.corpus.formats.naist import split_of
 from zarengine.japanese.corpora import read_labelled
 from zarengine.japanese.features import featuriser_of
 from zarengine.japanese.labels import analyse_gold, featurise_gold, gold_predicates

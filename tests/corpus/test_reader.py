@@ -10,7 +10,8 @@ import pytest
 
 from zarengine.corpus import lines
 from zarengine.corpus.files import find_files
-from zarengine.corpus.reader import FORMATS, Part, ReadOptions, read_batches
+from zarengine.corpus.formats import ENDINGS
+from zarengine.corpus.reader import Part, ReadOptions, read_batches
 from zarengine.schema.errors import ZarError
 from zarengine.schema.records import MAX_CHARACTERS, SPEECH, Fields, error_reason
 
@@ -26,7 +27,7 @@ def read(tmp_path, monkeypatch):
     def call(name, content=None, **options):
         if content is not None:
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        parts = [Part(file, file.size) for file in find_files([name], FORMATS)[0]]
+        parts = [Part(file, file.size) for file in find_files([name], ENDINGS)[0]]
         return [
             row
             for batch in read_batches(parts, ReadOptions(**options), check=True)
@@ -169,7 +170,7 @@ def test_folders_are_read_in_order_with_their_partitions(read, tmp_path):
         pq.write_table(pa.table({"text": ["本"], "error": [1.5]}), folder / "a.parquet")
     (tmp_path / "in" / "_SUCCESS").touch()
     (tmp_path / "in" / "notes.pdf").touch()
-    assert find_files(["in"], FORMATS)[1] == 2
+    assert find_files(["in"], ENDINGS)[1] == 2
     for name in ("in", "in/*/*/*.parquet"):
         assert [(row["id"], row["year"], row["code"], row["input_error"]) for row in read(name)] == [
             (f"in/year={year}/code=007/a.parquet:1", year, "007", 1.5) for year in (2020, 2021)

@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from zarengine.corpus.files import find_files
-from zarengine.corpus.reader import FORMATS, Part, ReadOptions, read_batches
+from zarengine.corpus.formats import ENDINGS
+from zarengine.corpus.reader import Part, ReadOptions, read_batches
 from zarengine.runtime.shards import plan_shards
 
 
@@ -42,7 +43,7 @@ def content(name):
 )
 def test_shards_hold_each_record_once_with_the_id_that_it_has_unsharded(tmp_path, name, split):
     (tmp_path / name).write_bytes(content(name))
-    (file,), options = find_files([str(tmp_path)], FORMATS)[0], ReadOptions(split=split)
+    (file,), options = find_files([str(tmp_path)], ENDINGS)[0], ReadOptions(split=split)
 
     def rows(parts):
         return [row for batch in read_batches(parts, options) for row in batch.to_pylist()]
@@ -56,5 +57,5 @@ def test_shards_hold_each_record_once_with_the_id_that_it_has_unsharded(tmp_path
 def test_small_files_share_a_shard(tmp_path):
     for number in range(50):
         (tmp_path / f"{number}.txt").write_text("a" * 100)
-    shards = plan_shards(find_files([str(tmp_path)], FORMATS)[0], ReadOptions(), largest=1000)
+    shards = plan_shards(find_files([str(tmp_path)], ENDINGS)[0], ReadOptions(), largest=1000)
     assert [len(shard.parts) for shard in shards] == [10] * 5

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from zarengine.api.document import Document
 from zarengine.corpus.batching import batched
-from zarengine.corpus.tables import split_table
+from zarengine.corpus.formats.parquet import split_table
 from zarengine.resolve.resolving import CONTEXT_FIELDS, ResolveOptions, ResolveStage
 from zarengine.runtime.stage import overlapped
 from zarengine.schema.records import Fields, Record, batch_from_records, output_names

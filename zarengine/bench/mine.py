@@ -16,7 +16,7 @@ from zarengine.bench.base import Bench, Figure, one_core, timed
 from zarengine.bench.plain import JAPANESE, gold_phrases, plain_miner
 from zarengine.corpus.batching import batched
 from zarengine.corpus.files import find_files
-from zarengine.corpus.reader import FORMATS
+from zarengine.corpus.formats import ENDINGS
 from zarengine.kernels.span_matching import match_spans
 from zarengine.mine.instances import judge_phrases, judge_phrases_reference
 from zarengine.mine.mined_corpus import MinedCorpus
@@ -40,7 +40,7 @@ def _megabytes(texts: list[str]) -> float:
 
 def mine_texts(bench: Bench, stage: MineStage, texts: list[str]) -> tuple[Path, float]:
     """Mine from a file to shards. Return their folder, and the seconds after loading the tokenizer and the kernels."""
-    files, output = find_files([str(bench.save(texts))], FORMATS)[0], bench.new_path()
+    files, output = find_files([str(bench.save(texts))], ENDINGS)[0], bench.new_path()
     stage.start(1)
     return output, timed(lambda: Job(stage, files, workers=1).write(str(output), "arrow"))
 

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from zarengine.corpus.formats import FORMATS
+
 if TYPE_CHECKING:
     from zarengine.corpus.reader import ReadOptions
 
@@ -29,27 +31,8 @@ AsrModel = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 InputFormat = Annotated[
-    Literal[
-        "jsonl",
-        "json",
-        "parquet",
-        "csv",
-        "tsv",
-        "excel",
-        "text",
-        "gold",
-        "conll",
-        "textgrid",
-        "ctm",
-        "subtitles",
-        "audio",
-    ]
-    | None,
-    Option(
-        metavar="FORMAT",
-        help="jsonl, json, parquet, csv, tsv, excel, text, gold, conll, textgrid, ctm, subtitles or audio. "
-        "Default: by the ending.",
-    ),
+    Literal[tuple(FORMATS)] | None,  # type: ignore[valid-type]
+    Option(metavar="FORMAT", help=f"One of {', '.join(FORMATS)}. Default: by the ending."),
 ]
 
 

@@ -9,7 +9,7 @@ from zarengine.coreference.chain_resolver import ChainResolver
 from zarengine.coreference.chain_run import ChainRun
 from zarengine.coreference.conll_metrics import chain_report, document_counts
 from zarengine.corpus.chain_files import is_conll, read_chains
-from zarengine.corpus.conll import ProsodyColumns
+from zarengine.corpus.formats.conll import ProsodyColumns
 from zarengine.schema.scoring_options import ScoringOptions
 
 

@@ -16,7 +16,7 @@ from zarengine.coreference.discourse import read_discourse
 from zarengine.coreference.mention_model import CoreferenceModel
 from zarengine.coreference.mention_targets import pieces, word_targets
 from zarengine.corpus.chain_files import read_chains
-from zarengine.corpus.conll import ProsodyColumns
+from zarengine.corpus.formats.conll import ProsodyColumns
 from zarengine.kernels.ragged import bounds_of, pad
 from zarengine.models.encoder import (
     check_window,

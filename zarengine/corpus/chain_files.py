@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from zarengine.corpus.conll import CONLL_ENDINGS, ProsodyColumns, parse_conll
 from zarengine.corpus.files import InputFile, find_files
+from zarengine.corpus.formats import CONLL_ENDINGS
+from zarengine.corpus.formats.conll import ProsodyColumns, parse_conll
 from zarengine.corpus.lines import problem_in, read_lines
 from zarengine.corpus.result_files import read_results
 from zarengine.schema.chains import ChainDocument

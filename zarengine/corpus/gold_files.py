@@ -1,15 +1,19 @@
 """Reads gold corpora from files, folders and globs."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from zarengine.corpus.atomic import replacing
+from zarengine.corpus.damage import damage_problem, is_damage
 from zarengine.corpus.files import InputFile, find_files
-from zarengine.corpus.naist import split_of
-from zarengine.corpus.reader import Part, ReadOptions, read_batches
+from zarengine.corpus.formats import FORMATS
+from zarengine.corpus.formats.naist import split_of
+from zarengine.corpus.lines import Line, read_lines
+from zarengine.corpus.reader import ReadOptions
 from zarengine.schema.errors import ZarError
-from zarengine.schema.gold import LABELS, GoldDocument
+from zarengine.schema.gold import GoldDocument
 
 GOLD = ReadOptions(format="gold", labels=True)
 _CACHE_FORMAT = b"2"  # raise this when a file would be read differently
@@ -21,7 +25,7 @@ def find_gold(locations: Iterable[str], other_endings: Sequence[str] = ()) -> li
     for location in locations:
         folder, _, split = location.rpartition("#")
         if split not in ("train", "dev", "test") or not folder:
-            files += find_files([location], (".knp", ".ntc", *other_endings), any_named=True)[0]
+            files += find_files([location], (*FORMATS["gold"].endings, *other_endings), any_named=True)[0]
         elif found := [file for file in find_files([folder], None)[0] if split_of(file.stem) == split]:
             files += found
         else:
@@ -31,27 +35,40 @@ def find_gold(locations: Iterable[str], other_endings: Sequence[str] = ()) -> li
 
 def read_gold_file(file: InputFile, cache: Path | None = None) -> list[GoldDocument]:
     """Return a file's documents. Those of KNP, which is slow to parse, can be kept in a `cache` folder."""
-    return list(map(GoldDocument.from_json, _cached(file, cache if file.suffix == ".knp" else None)))
+    if cache is None or file.store is None or file.suffix != ".knp":
+        return _parse(file)
+    digest = hashlib.sha256(_CACHE_FORMAT + file.store.cat_file(file.path)).hexdigest()
+    entry = cache / f"{digest}.jsonl"
+    if entry.exists():
+        return [GoldDocument.from_json(line) for line in entry.read_text("utf-8").split("\n")]
+    documents = _parse(file)
+    cache.mkdir(parents=True, exist_ok=True)
+    with replacing(entry) as partial:
+        partial.write_text("\n".join(document.to_json() for document in documents), "utf-8")
+    return documents
 
 
-def _cached(file: InputFile, cache: Path | None) -> list[str]:
-    if cache is None or file.store is None:
-        return _read(file)
-    entry = cache / f"{hashlib.sha256(_CACHE_FORMAT + file.store.cat_file(file.path)).hexdigest()}.jsonl"
-    if not entry.exists():
-        text = "\n".join(_read(file))
-        cache.mkdir(parents=True, exist_ok=True)
-        with replacing(entry) as draft:
-            draft.write_text(text, "utf-8")
-    return entry.read_text("utf-8").split("\n")
+def _parse(file: InputFile) -> list[GoldDocument]:
+    from zarengine.corpus.formats.gold_corpus import parse_gold  # which loads rhoknp
 
-
-def _read(file: InputFile) -> list[str]:
-    lines = []
-    for records in read_batches([Part(file, 0)], GOLD):
-        if error := next(filter(None, records["error"].to_pylist()), None):
-            raise ZarError(error)
-        lines += records[LABELS].to_pylist()
-    if not lines:
+    documents = []
+    with labelled_lines(file) as lines:
+        for number, document in parse_gold(lines, file.stem, "utf-8"):
+            if isinstance(document, str):
+                raise ZarError(f"{file.name}:{number}: {document}")
+            documents.append(document)
+    if not documents:
         raise ZarError(f"{file.name} is empty. Give a KNP or NAIST file.")
-    return lines
+    return documents
+
+
+@contextmanager
+def labelled_lines(file: InputFile) -> Iterator[Iterator[Line]]:
+    """Open the lines of a labelled corpus. It is of use only whole, so any damage to it is an error."""
+    with file.raw() as raw:
+        try:
+            yield read_lines(file.decompress(raw), "utf-8")
+        except Exception as error:
+            if not is_damage(error):
+                raise
+            raise ZarError(f"{file.name}: {damage_problem(error, 'of this file')}") from error

@@ -1,8 +1,9 @@
 """Numbered lines of a text file, of bounded length, with what could not be decoded marked."""
 
+import codecs
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import IO, NamedTuple
 
@@ -36,11 +37,25 @@ def read_lines(stream: IO[bytes], encoding: str, first: int = 1) -> Iterator[Lin
             reader.detach()
 
 
-def look_ahead(lines: Iterable[Line], count: int) -> tuple[list[Line], Iterator[Line]]:
-    """Return the first lines, and then all lines. Damage among the first is raised only in its turn."""
-    lines, head, failure = iter(lines), list[Line](), None
+def is_ascii_compatible(encoding: str) -> bool:
+    """Say whether a byte 10 is always a line end in an encoding, and decoding can start after any."""
+    return codecs.lookup(encoding).name in ("utf-8", "cp932", "shift_jis", "euc_jp")
+
+
+def look_ahead(
+    lines: Iterator[Line], count: int, until: Callable[[str], object] = lambda _: False
+) -> tuple[list[Line], Iterator[Line]]:
+    """Return the first lines, up to one that `until` holds for, and then all lines from the first again.
+
+    Damage among the first lines is raised only in its turn.
+    """
+    head = []
+    failure = None
     try:
-        head.extend(islice(lines, count))
+        for line in islice(lines, count):
+            head.append(line)
+            if until(line.text):
+                break
     except Exception as error:
         failure = error
 

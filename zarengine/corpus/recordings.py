@@ -10,8 +10,8 @@ from pathlib import PurePosixPath
 
 from zarengine.corpus.damage import is_damage
 from zarengine.corpus.files import InputFile, describe
+from zarengine.corpus.formats import AUDIO_ENDINGS
 
-AUDIO_ENDINGS = (".wav", ".flac", ".mp3", ".ogg", ".opus")
 _TRANSCRIPTS = (".textgrid", ".json", ".ctm", ".conllu", ".vtt", ".srt")
 """Of several with one stem in a folder, as Whisper writes them, the first here is read."""
 _LESSER = (".vtt", ".srt", ".txt", ".tsv")

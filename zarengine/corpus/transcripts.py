@@ -202,6 +202,3 @@ def _add_tones(words: list[Unit], tiers: list[Mapping[str, Any]]) -> None:
         time = sum(map(float, times)) / len(times) - 0.02 * ends  # a boundary tone stands on its word's edge
         word = words[max(0, bisect_right(starts, time) - 1)]
         word |= {"accent": word["accent"] or "*" in label, "boundary": word["boundary"] or ends}
-
-
-PARSERS = {"ctm": parse_ctm, "subtitles": parse_subtitles, "textgrid": parse_textgrid}

@@ -8,9 +8,10 @@ from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 from zarengine.corpus.files import STDIN, InputFile, find_files, locate, real_path
+from zarengine.corpus.formats import AUDIO_ENDINGS, ENDINGS
 from zarengine.corpus.gold_files import find_gold
-from zarengine.corpus.reader import FORMATS, ReadOptions
-from zarengine.corpus.recordings import AUDIO_ENDINGS, pair_recordings
+from zarengine.corpus.reader import ReadOptions
+from zarengine.corpus.recordings import pair_recordings
 from zarengine.schema.errors import ZarError
 
 
@@ -24,7 +25,7 @@ def find_inputs(
     if options.labels:
         files, skipped = find_gold(locations), 0
     else:
-        files, skipped = find_files(locations, None if options.format else FORMATS)
+        files, skipped = find_files(locations, None if options.format else ENDINGS)
         count, audio = len(files), [file for file in files if file.suffix in AUDIO_ENDINGS]
         if not options.format:
             files = (audio or files) if audio_first else pair_recordings(files, locations)

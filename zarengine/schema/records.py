@@ -3,8 +3,9 @@
 import json
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -22,6 +23,8 @@ COLUMNS = (ORIGIN, "id", "language", "text", "error", SPEECH)
 """A batch of records starts with these string columns."""
 JSON = pa.json_()
 """The type of fields that came from JSON or CSV, where a field's type may change from one record to the next."""
+_SAMPLE_RECORDS = 1000
+_SAMPLE_CHARACTERS = 16 * MAX_CHARACTERS
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _JAPANESE_NAMES = {"id": ("番号", "識別子"), "language": ("言語",), "text": ("本文", "テキスト", "文章", "文", "原文")}
 
@@ -38,6 +41,14 @@ class Record(NamedTuple):
     """What a relative path to its audio starts from."""
 
 
+class FieldNames(NamedTuple):
+    """What a record calls the fields that we read, or None for each that it lacks."""
+
+    id: str | None
+    language: str | None
+    text: str | None
+
+
 @dataclass(frozen=True)
 class Fields:
     """Which fields hold the text and the id."""
@@ -46,7 +57,7 @@ class Fields:
     id: str | None = None
     """None means `id`, which may then be absent."""
 
-    def find(self, names: Iterable[str]) -> list[str | None]:
+    def find(self, names: Iterable[str]) -> FieldNames:
         """Return the names of the id, language and text fields.
 
         Case, width and spaces count only where they must, and a usual Japanese name does if it is the only one.
@@ -58,20 +69,42 @@ class Fields:
             others = [loose[name] for name in _JAPANESE_NAMES.get(wanted, ()) if name in loose]
             return wanted if wanted in exact else loose.get(_loosely(wanted), others[0] if len(others) == 1 else None)
 
-        return [match(name) for name in (self.id or "id", "language", self.text)]
+        return FieldNames(match(self.id or "id"), match("language"), match(self.text))
 
     def has_text(self, names: Collection[str]) -> bool:
         """Say whether records with these fields can have a text, or speech that stands for one."""
-        return bool(self.find(names)[2] or (self.text == "text" and set(SPEECH_FIELDS).intersection(names)))
+        return bool(self.find(names).text or (self.text == "text" and set(SPEECH_FIELDS).intersection(names)))
 
     def require(self, names: Iterable[str], source: str) -> None:
         """Refuse a source in which the fields that the user named do not exist."""
         names = list(names)
-        id_name, text_name = self.find(names)[0], self.has_text(names) or None
+        id_name, text_name = self.find(names).id, self.has_text(names) or None
         for found, wanted, option in ((text_name, self.text, "--text-field"), (id_name, self.id, "--id-field")):
             if wanted and found is None:
                 present = ", ".join(map(repr, names))[:200] or "none"
                 raise ZarError(f"{source} has no field {wanted!r}; its fields are {present}. Name one with {option}.")
+
+    def checked(self, records: Iterator[Record], source: str) -> Iterator[Record]:
+        """Yield a source's records, but `require` the fields of the first of them before any goes on."""
+        held = []
+        names: dict[str, None] = {}
+        size = 0
+        try:
+            for record in islice(records, _SAMPLE_RECORDS):
+                held.append(record)
+                size += record.size
+                if not record.problem:
+                    names |= dict.fromkeys(record.fields)
+                is_complete = self.has_text(names) and (not self.id or self.find(names).id)
+                if is_complete or size > _SAMPLE_CHARACTERS:
+                    break
+        except Exception:
+            yield from held
+            raise
+        if names:
+            self.require(names, source)
+        yield from held
+        yield from records
 
 
 def _plain(value: Any) -> Any:
@@ -96,7 +129,7 @@ def batch_from_records(records: Sequence[Record], fields: Fields) -> pa.RecordBa
     """Check records and return them as a batch."""
     rows = []
     extra: dict[str, list[str | None]] = {}
-    known: dict[tuple[str, ...], list[str | None]] = {}
+    known: dict[tuple[str, ...], FieldNames] = {}
     for number, (origin, values, problem, _, folder) in enumerate(records):
         if (names := known.get(keys := tuple(values))) is None:
             names = known[keys] = fields.find(keys)
@@ -112,7 +145,7 @@ def batch_from_records(records: Sequence[Record], fields: Fields) -> pa.RecordBa
 
 def batch_from_arrow(batch: pa.RecordBatch, origins: Sequence[str], fields: Fields, folder: str = "") -> pa.RecordBatch:
     """Check the rows of a user's own Arrow batch and return them as a batch of records."""
-    names, present = fields.find(batch.schema.names), batch.schema.names
+    names, present = list(fields.find(batch.schema.names)), batch.schema.names
     columns = [_values(batch[name]) if name else [None] * len(batch) for name in names]
     speech = batch.select([name for name in SPEECH_FIELDS if name in present]).to_pylist()
     rows = [

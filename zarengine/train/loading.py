@@ -8,10 +8,9 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from zarengine.corpus.conll import CONLL_ENDINGS
 from zarengine.corpus.files import find_files
+from zarengine.corpus.formats import CONLL_ENDINGS, ENDINGS
 from zarengine.corpus.gold_files import find_gold
-from zarengine.corpus.reader import FORMATS
 from zarengine.corpus.result_files import RESULT_ENDINGS
 from zarengine.schema.errors import ZarError
 from zarengine.train.recipe import PACKAGED, Recipe, Section
@@ -69,7 +68,7 @@ def check_recipe(recipe: Recipe, later: Sequence[Path] = ()) -> None:
     if recipe.encoder.keep < 1 and recipe.task != "fused":
         raise ZarError(f"Only the fused task can be pruned. Add encoder.keep=none to train {recipe.task}.")
     if recipe.distil:
-        find_files(recipe.data.locate(recipe.distil.corpus), FORMATS)
+        find_files(recipe.data.locate(recipe.distil.corpus), ENDINGS)
         find_gold(recipe.data.locate(recipe.distil.held_out), RESULT_ENDINGS)
     if ":" not in recipe.task:
         if not recipe.data.train + recipe.data.augmented:

@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from zarengine.corpus.files import find_files
-from zarengine.corpus.reader import FORMATS, ReadOptions, read_batches, whole_files
+from zarengine.corpus.formats import ENDINGS
+from zarengine.corpus.reader import ReadOptions, read_batches, whole_files
 from zarengine.text.folding import decode, fold
 from zarengine.text.sentences import find_sentences
 from zarengine.train.recipe import Distil
@@ -30,7 +31,7 @@ def _keys(sentences: Iterable[str]) -> set[str]:
 def unseen_documents(locations: Sequence[str], held_out: Iterable[str]) -> Iterator[list[str]]:
     """Yield the sentences of each raw document that shares none with the held-out texts."""
     forbidden = _keys(sentence for text in held_out for sentence in _sentences(text))
-    parts = whole_files(find_files(locations, FORMATS)[0])
+    parts = whole_files(find_files(locations, ENDINGS)[0])
     for records in read_batches(parts, ReadOptions(), check=True):
         for sentences in map(_sentences, records["text"].drop_null().to_pylist()):
             if forbidden.isdisjoint(_keys(sentences)):

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
+from zarengine.corpus.formats.interface import Entry, LineReader
+from zarengine.corpus.lines import Line, problem_in
 from zarengine.schema.chains import ChainDocument, Mention, Token
 from zarengine.schema.speech import NO, UNKNOWN, YES
 
-CONLL_ENDINGS = (".conllu", ".conll", ".gold_conll", ".v4_gold_conll")
 _BEGINS = re.compile(r"#\s*newdoc\b(?:\s+id\s*=\s*(.*))?|#\s*begin document\s*(.*)")
 _BRACKET = re.compile(r"\((?P<opened>[^-()|]+)(?:-(?P<kind>[^-()]*)[^()]*)?(?P<alone>\))?|(?P<closed>[^-()|]+)\)")
 _PART = re.compile(r"\[\d+/\d+\]")
@@ -159,3 +160,16 @@ def _finished(builder: _Builder) -> ChainDocument | str:
 
 def _problem(cause: str) -> str:
     return f"Not a CoNLL document ({cause}). Give CoNLL-U, or CoNLL-2012 with its #begin document lines."
+
+
+class ConllReader(LineReader):
+    """Reads the documents of a coreference corpus, without their chains."""
+
+    def parse_lines(self, lines: Iterator[Line]) -> Iterator[Entry]:
+        """Yield an entry for each document."""
+        for number, document in parse_conll(lines, self.file.stem, ProsodyColumns()):
+            if isinstance(document, str):
+                yield Entry(number, {}, document)
+            else:
+                text = "".join(token.text for token in document.tokens)
+                yield Entry(number, document.record(), problem_in(text, self.encoding), len(text))
