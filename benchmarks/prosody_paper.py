@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from zarengine.coreference.chain_resolver import ChainResolver
-from zarengine.coreference.chain_run import ChainRun
+from zarengine.coreference.chain_scoreboard import ChainRun
 from zarengine.coreference.conll_metrics import chain_report
 from zarengine.corpus.chain_files import read_chains
 from zarengine.corpus.formats.conll import ProsodyColumns

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from zarengine.coreference.mention_pairs import FACTORS, WordKeys, mention_pairs, mention_pairs_reference
+from zarengine.coreference.mention_pairs import FACTORS, MentionSpans, WordKeys, mention_pairs, mention_pairs_reference
 from zarengine.kernels.scorer import Scorer
 from zarengine.models.packing import pack, unpack
 from zarengine.models.scoring import choose, score_options
@@ -17,7 +17,7 @@ def some_mentions(random, count):
     ]
     keys += [np.sort(random.integers(6, size=60)), random.integers(-1, 2, 60), np.sort(random.integers(4, size=60))]
     heads = np.sort(random.choice(np.arange(3, 57), count, replace=False))
-    spans = np.stack([heads, heads - random.integers(3, size=count), heads + random.integers(2, size=count)], 1)
+    spans = MentionSpans(heads, heads - random.integers(3, size=count), heads + random.integers(2, size=count))
     return spans, np.sort(random.choice(400, count, replace=False)), WordKeys(*keys)
 
 
@@ -32,7 +32,7 @@ def test_pairs_agree_with_the_reference(seed):
 def test_a_mention_outside_the_words_is_refused():
     spans, number, keys = some_mentions(np.random.default_rng(0), 3)
     with pytest.raises(IndexError):
-        mention_pairs(spans + 60, number, keys)
+        mention_pairs(spans._replace(last=spans.last + 60), number, keys)
 
 
 def test_the_scorer_takes_none_as_its_only_special_option():

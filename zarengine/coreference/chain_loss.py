@@ -1,6 +1,5 @@
 """What the coreference model learns: heads, their spans and their antecedents, with syntax as a side task."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -8,25 +7,33 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad
 
-from zarengine.coreference.discourse import prosodic_features
+from zarengine.coreference.discourse import WordProsody, mention_prosody
 from zarengine.coreference.linking import LIKELY
 from zarengine.coreference.mention_model import CoreferenceModel, Pointer
-from zarengine.coreference.mention_pairs import WordKeys, mention_pairs
+from zarengine.coreference.mention_pairs import MentionSpans, WordKeys, mention_pairs
+from zarengine.coreference.mention_targets import Classes, WordTargets
 from zarengine.kernels.pairs import UNREACHABLE
 from zarengine.models.scoring import FORBIDDEN, score_options
 from zarengine.schema.relations import IGNORED
 
-_EDGES, _SIDE = 0.6, 0.25  # the weights of the spans' and the side tasks' losses
-_ROWS = 96  # mentions scored at a time, against those up to them
+_EDGE_WEIGHT = 0.6
+_SIDE_TASK_WEIGHT = 0.25
+_KIND_WEIGHT = 2  # among the side tasks
+_WORDS_PER_FALSE_HEAD = 20
+_ROWS = 96  # mentions that are scored at a time, against those up to them
 
 
 class CoreferenceLoss(nn.Module):
-    """Takes the windows of some documents, and per word of those documents its keys and targets."""
+    """The model with the layers that only its side tasks use."""
 
-    def __init__(self, model: CoreferenceModel, width: int, classes: Sequence[int], short_only: bool) -> None:
+    def __init__(self, model: CoreferenceModel, width: int, classes: Classes, short_only: bool) -> None:
         super().__init__()
-        self.model, self.to_head, self.short_only = model, Pointer(width), short_only
-        self.kind, self.tag, self.relation = (nn.Linear(width, max(size, 1)) for size in classes)
+        self.model = model
+        self.short_only = short_only
+        self.to_head = Pointer(width)
+        self.kind = nn.Linear(width, max(len(classes.kinds), 1))
+        self.tag = nn.Linear(width, max(len(classes.tags), 1))
+        self.relation = nn.Linear(width, max(len(classes.relations), 1))
 
     def forward(
         self,
@@ -40,56 +47,88 @@ class CoreferenceLoss(nn.Module):
         prosody: Tensor,
         targets: Tensor,
     ) -> Tensor:
-        """Return the loss, summed. `owned` says which words of the windows are, in order, those of the documents."""
+        """Return the loss of some documents, summed.
+
+        The first four arguments are their windows, padded. `owned` says which words of the windows are, in order, the
+        words of the documents, and `bounds` where each document starts among those. The last three are `WordKeys`,
+        `WordProsody` and `WordTargets`, stacked.
+        """
         model = self.model
-        states = model.read(tokens, marks, words, lengths)
-        to_first, to_last = model.edges(states, words)
-        ends = [scores.argmax(-1) for scores in (to_first, to_last)]
-        own, described = states[owned], model.describe(states, *ends)[owned]
-        number = torch.arange(len(own), device=own.device)
-        shift = number - owned.nonzero()[:, 1]  # from a word's place in its window to its number
-        first, last, entity, kind, tag, head, relation = targets.unbind(1)
+        wanted = WordTargets(*targets)
+        window_states = model.read(tokens, marks, words, lengths)
+        to_first, to_last = model.edges(window_states, words)
+        first = to_first.argmax(-1)
+        last = to_last.argmax(-1)
+        states = window_states[owned]
+        described = model.describe(window_states, first, last)[owned]
+        number = torch.arange(len(states), device=states.device)
+        _, place_in_window = owned.nonzero(as_tuple=True)
+        window_start = number - place_in_window
 
-        def pointed(scores: Tensor, wanted: Tensor) -> Tensor:
-            scores, place = scores[owned], wanted - shift
-            reached = scores.detach().gather(1, place.clamp(0, scores.shape[1] - 1)[:, None])[:, 0] > FORBIDDEN
-            return _classified(
-                scores, place.where(reached & (wanted >= 0) & (place >= 0) & (place < scores.shape[1]), IGNORED)
-            )
+        odds = model.is_head(states).squeeze(1).float()
+        is_head = wanted.entity >= 0
+        head_loss = binary_cross_entropy_with_logits(odds, is_head.float(), reduction="sum")
+        edge_loss = _pointing(to_first[owned], wanted.first, window_start)
+        edge_loss = edge_loss + _pointing(to_last[owned], wanted.last, window_start)
+        to_parent = self.to_head(window_states, *model.reach(words))
+        side_loss = (
+            _pointing(to_parent[owned], wanted.parent, window_start)
+            + _KIND_WEIGHT * _classifying(self.kind(described), wanted.kind)
+            + _classifying(self.tag(states), wanted.tag)
+            + _classifying(self.relation(states), wanted.relation)
+        )
+        loss = head_loss + _EDGE_WEIGHT * edge_loss + _SIDE_TASK_WEIGHT * side_loss
 
-        odds = model.is_head(own)[:, 0].float()
-        loss = binary_cross_entropy_with_logits(odds, (entity >= 0).float(), reduction="sum")
-        loss = loss + _EDGES * (pointed(to_first, first) + pointed(to_last, last))
-        side = pointed(self.to_head(states, *model.reach(words)), head) + 2 * _classified(self.kind(described), kind)
-        loss = loss + _SIDE * (side + _classified(self.tag(own), tag) + _classified(self.relation(own), relation))
-
-        # Until heads are learnt, the likely ones could be all words, so they are capped.
-        doubtful = odds.detach().masked_fill(entity >= 0, FORBIDDEN).topk(len(own) // 20).values.clamp(min=LIKELY)
-        chosen = (entity >= 0) | (odds > (doubtful.min() if len(doubtful) else torch.inf))
-        spans = torch.stack([number, *(end[owned] + shift for end in ends)], 1)[chosen].cpu().numpy()
-        features = torch.from_numpy(prosodic_features(prosody.cpu().numpy(), spans, self.short_only)).to(own.device)
-        added = pad(model.scorer.prosody, (0, 0, 1, 0))
-        projected = model.project(described[chosen])
-        projected = projected + (added[0, features[:, 0]] + added[1, features[:, 1]]).to(projected.dtype)
-        word_keys, entity = WordKeys(*keys.cpu().numpy()), entity[chosen]
-        for low, high in pairwise(np.searchsorted(spans[:, 0], bounds.cpu().numpy()).tolist()):
-            pairs = torch.from_numpy(mention_pairs(spans[low:high], np.arange(high - low), word_keys)).to(own.device)
-            loss = loss + self._antecedents(projected[low:high], pairs, entity[low:high])
+        chosen = is_head | _likely_false_heads(odds.detach(), is_head)
+        found = torch.stack([number, first[owned] + window_start, last[owned] + window_start])
+        spans = MentionSpans(*found[:, chosen].cpu().numpy())
+        projected = self._with_prosody(model.project(described[chosen]), spans, WordProsody(*prosody.cpu().numpy()))
+        word_keys = WordKeys(*keys.cpu().numpy())
+        entity = wanted.entity[chosen]
+        for low, high in pairwise(np.searchsorted(spans.head, bounds.cpu().numpy()).tolist()):
+            own = slice(low, high)
+            pairs = torch.from_numpy(mention_pairs(spans.take(own), np.arange(high - low), word_keys))
+            loss = loss + self._antecedents(projected[own], pairs.to(states.device), entity[own])
         return loss
+
+    def _with_prosody(self, states: Tensor, spans: MentionSpans, prosody: WordProsody) -> Tensor:
+        """Add to the mentions' states what their accents say."""
+        accent, nuclear = mention_prosody(prosody, spans, self.short_only)
+        for_accent, for_nuclear = pad(self.model.scorer.prosody, (0, 0, 1, 0))  # UNKNOWN adds nothing
+        added = for_accent[torch.from_numpy(accent)] + for_nuclear[torch.from_numpy(nuclear)]
+        return states + added.to(states.dtype)
 
     def _antecedents(self, states: Tensor, pairs: Tensor, entity: Tensor) -> Tensor:
         """Return minus the log probability of all right antecedents together, or of "none" where there is none."""
-        tables, loss = self.model.scorer.tables(), 0 * states.float().sum()
-        loss = loss + 0 * sum(table.sum() for table in tables)  # every rank must have every gradient
+        scorer = self.model.scorer
+        tables = scorer.tables()
+        loss = 0 * (states.float().sum() + sum(table.sum() for table in tables))  # every rank needs every gradient
         for low in range(0, len(states), _ROWS):
             high = min(low + _ROWS, len(states))
-            part = pairs[low:high, :high]
-            scores = score_options(states[None, :high], part[None], *tables, self.model.scorer.dot)[0, :, 0]
-            right = (entity[low:high, None] == entity[:high]) & (entity[:high] >= 0) & (part != UNREACHABLE)
-            right = torch.cat([~right.any(1, keepdim=True), right], 1)
-            loss = loss - scores.log_softmax(-1).masked_fill(~right, FORBIDDEN).logsumexp(-1).sum()
+            some_pairs = pairs[low:high, :high]
+            scores = score_options(states[None, :high], some_pairs[None], *tables, scorer.dot).reshape(high - low, -1)
+            corefers = (entity[low:high, None] == entity[:high]) & (entity[:high] >= 0)
+            is_right = corefers & (some_pairs != UNREACHABLE)
+            is_right = torch.cat([~is_right.any(1, keepdim=True), is_right], 1)
+            loss = loss - scores.log_softmax(-1).masked_fill(~is_right, FORBIDDEN).logsumexp(-1).sum()
         return loss
 
 
-def _classified(scores: Tensor, targets: Tensor) -> Tensor:
-    return cross_entropy(scores.float(), targets, reduction="sum", ignore_index=IGNORED)
+def _likely_false_heads(odds: Tensor, is_head: Tensor) -> Tensor:
+    """Say which words the model takes for heads. Until heads are learnt that could be all, so they are capped."""
+    likeliest = odds.masked_fill(is_head, FORBIDDEN).topk(len(odds) // _WORDS_PER_FALSE_HEAD).values
+    least = likeliest.min().clamp(min=LIKELY) if len(likeliest) else torch.inf
+    return odds > least
+
+
+def _pointing(scores: Tensor, wanted: Tensor, window_start: Tensor) -> Tensor:
+    """Return the loss of each word's pointer, where the wanted word is one that it can reach in its window."""
+    size = scores.shape[1]
+    place = wanted - window_start
+    is_in_window = (wanted >= 0) & (place >= 0) & (place < size)
+    is_allowed = scores.detach().gather(1, place.clamp(0, size - 1)[:, None]).squeeze(1) > FORBIDDEN
+    return _classifying(scores, place.where(is_in_window & is_allowed, IGNORED))
+
+
+def _classifying(scores: Tensor, wanted: Tensor) -> Tensor:
+    return cross_entropy(scores.float(), wanted, reduction="sum", ignore_index=IGNORED)

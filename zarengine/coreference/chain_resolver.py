@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from zarengine.coreference.discourse import Discourse, read_discourse
 from zarengine.coreference.linking import Linker, find_chains, find_mentions
+from zarengine.coreference.mention_pairs import MentionSpans
 from zarengine.kernels.clusters import Clusters
 from zarengine.kernels.ragged import owners
 from zarengine.kernels.scorer import Scorer
@@ -26,14 +27,14 @@ class Links(NamedTuple):
     """A batch's mentions, each with its best antecedent and the chance that it has one."""
 
     discourse: Discourse
-    spans: np.ndarray
+    spans: MentionSpans
     best: np.ndarray
     chance: np.ndarray
 
     def chains(self, threshold: float) -> tuple[Clusters, np.ndarray]:
         """Return what `find_chains` makes of the links that reach a threshold."""
         linked = (self.chance >= threshold) & (self.chance > 0)
-        return find_chains(self.discourse.keys, self.spans[:, 0], self.best, linked)
+        return find_chains(self.discourse.keys, self.spans.head, self.best, linked)
 
 
 @dataclass(frozen=True)
@@ -48,14 +49,15 @@ class Coreference:
 
     @cached_property
     def _linker(self) -> Linker:
-        config, (table, weights, bias, prosody) = self.config, self.tables
-        return Linker(Scorer(table, weights, bias, config.head.dot, 1), prosody, config.options["mentions"] == "short")
+        table, weights, bias, prosody = self.tables
+        scorer = Scorer(table, weights, bias, self.config.head.dot, specials=1)
+        return Linker(scorer, prosody, short_only=self.config.options["mentions"] == "short")
 
     def link(self, texts: Sequence[str], timeline: Timeline) -> Links:
         """Find and link the mentions of a batch. No document's answers depend on another's."""
         config = self.config
         discourse = read_discourse(texts, timeline, self.splitter, config.options)
-        mentions = find_mentions(discourse, discourse.plan(config.window, config.context), self.network)
+        mentions = find_mentions(discourse, discourse.windows(config.window, config.context), self.network)
         return Links(discourse, mentions.spans, *self._linker(discourse, mentions))
 
     def columns(self, texts: Sequence[str], timeline: Timeline, threshold: float | None) -> dict[str, pa.Array]:
@@ -63,14 +65,16 @@ class Coreference:
         discourse, found, _, chance = links = self.link(texts, timeline)
         (members, bounds, _), kept = links.chains(self.config.limits(threshold)[0])
         spans, chain = Spans(texts, discourse.analysis, timeline), owners(bounds)
-        members = members[np.lexsort((-found[members, 2], found[members, 1], chain))]
-        mentions = structs(MENTION, *spans.fields(*found[members, 1:].T), numbers(chance[members], kept[members]))
+        members = members[np.lexsort((-found.last[members], found.first[members], chain))]
+        mentions = structs(
+            MENTION, *spans.fields(found.first[members], found.last[members]), numbers(chance[members], kept[members])
+        )
         nobody = pa.nulls(len(bounds) - 1, pa.string())
         clusters = structs(CLUSTER, lists(mentions, bounds), nobody, nobody)
         empty = {name: lists(pa.nulls(0, kind.value_type), np.zeros(len(texts) + 1)) for name, kind in LINKS.items()}
         return empty | {
             "sentences": spans.sentences(),
-            "clusters": spans.by_document(clusters, found[members[bounds[:-1]], 0]),
+            "clusters": spans.by_document(clusters, found.head[members[bounds[:-1]]]),
         }
 
 

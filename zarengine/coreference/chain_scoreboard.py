@@ -1,16 +1,50 @@
-"""How `zarengine evaluate` scores coreference models and their results."""
+"""Scores coreference models and their results against a corpus, for `zarengine evaluate` and for training."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from zarengine.coreference.chain_resolver import ChainResolver
-from zarengine.coreference.chain_run import ChainRun
+from zarengine.coreference.chain_resolver import ChainResolver, Coreference
 from zarengine.coreference.conll_metrics import chain_report, document_counts
 from zarengine.corpus.chain_files import is_conll, read_chains
 from zarengine.corpus.formats.conll import ProsodyColumns
+from zarengine.schema.chains import ChainDocument, Chains
 from zarengine.schema.scoring_options import ScoringOptions
+from zarengine.text.timeline import Timeline
+
+
+class ChainRun:
+    """A model's links on labelled documents, made from their text, speakers and prosodic labels.
+
+    With `lines` each sentence is a turn. Otherwise the model has to find the sentences too.
+    """
+
+    def __init__(self, documents: Sequence[ChainDocument], model: Coreference, lines: bool = True) -> None:
+        speech = [document.speech(lines) for document in documents]
+        texts = [spoken.text for spoken in speech]
+        self.keys = [document.chains(spoken) for document, spoken in zip(documents, speech, strict=True)]
+        self.links = model.link(texts, Timeline(texts, speech))
+
+    def counts(self, threshold: float, singletons: bool = False) -> np.ndarray:
+        """Return each document's `document_counts`."""
+        analysis = self.links.discourse.analysis
+        clusters, _ = self.links.chains(threshold)
+        members, bounds = clusters.mentions, clusters.bounds
+        if singletons:
+            alone = np.setdiff1d(np.arange(len(self.links.best)), members)
+            members = np.append(members, alone)
+            bounds = np.append(bounds, bounds[-1] + 1 + np.arange(len(alone)))
+        spans = self.links.spans.take(members)
+        document = analysis.word_document[spans.head]
+        start, end = analysis.source_span(spans.first, spans.last) - analysis.folded.source_bounds[document]
+        responses: list[Chains] = [[] for _ in self.keys]
+        for low, high in pairwise(bounds.tolist()):
+            responses[document[low]].append(set(zip(start[low:high].tolist(), end[low:high].tolist(), strict=True)))
+        return np.array(
+            [document_counts(key, response, singletons) for key, response in zip(self.keys, responses, strict=True)]
+        )
 
 
 class ChainScoreboard:

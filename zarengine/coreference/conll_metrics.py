@@ -9,14 +9,14 @@ METRICS = ("muc", "b_cubed", "ceaf_e")
 Entities = Sequence[Set[Hashable]]
 
 
-def _disjoint(entities: Entities, least: int) -> list[set[Hashable]]:
-    """A repeated mention would inflate scorch's figures, so it stays only in its first entity."""
+def _disjoint(entities: Entities, least_mentions: int) -> list[set[Hashable]]:
+    """Return the entities with each mention only in its first. A repeated mention would inflate scorch's figures."""
     seen: set[Hashable] = set()
     kept = []
     for entity in entities:
         kept.append(set(entity) - seen)
         seen |= entity
-    return [entity for entity in kept if len(entity) >= least]
+    return [entity for entity in kept if len(entity) >= least_mentions]
 
 
 def document_counts(key: Entities, response: Entities, singletons: bool = False) -> np.ndarray:
@@ -24,25 +24,29 @@ def document_counts(key: Entities, response: Entities, singletons: bool = False)
     from scorch import scores
 
     sides = [_disjoint(entities, 1 if singletons else 2) for entities in (key, response)]
-    mentions, entities = np.array([sum(map(len, side)) for side in sides]), np.array([len(side) for side in sides])
-    totals = np.array([mentions - entities, mentions, entities], float)
-    shares = [
-        getattr(scores, name)(*sides)[:2] if total.all() else (0, 0)
-        for name, total in zip(METRICS, totals, strict=True)
-    ]
-    return np.stack([totals * shares, totals], -1)
+    mentions = np.array([sum(map(len, side)) for side in sides])
+    entities = np.array([len(side) for side in sides])
+    denominators = np.array([mentions - entities, mentions, entities], float)
+    shares = np.zeros_like(denominators)
+    for row, name in enumerate(METRICS):
+        if denominators[row].all():
+            recall, precision, _ = getattr(scores, name)(*sides)
+            shares[row] = recall, precision
+    return np.stack([denominators * shares, denominators], -1)
 
 
 def figures(counts: np.ndarray) -> np.ndarray:
-    """Return recall, precision and F1 in percent, in place of the last two axes."""
-    shares = 100 * counts[..., 0] / np.maximum(counts[..., 1], 1e-9)
-    f1 = 2 * shares.prod(-1, keepdims=True) / np.maximum(shares.sum(-1, keepdims=True), 1e-9)
-    return np.concatenate([shares, f1], -1)
+    """Return recall, precision and F1 in percent, in place of the last two axes of `document_counts`."""
+    numerators, denominators = np.moveaxis(counts, -1, 0)
+    recall, precision = np.moveaxis(100 * numerators / np.maximum(denominators, 1e-9), -1, 0)
+    f1 = 2 * recall * precision / np.maximum(recall + precision, 1e-9)
+    return np.stack([recall, precision, f1], -1)
 
 
 def conll_score(counts: np.ndarray) -> np.ndarray:
     """Return the mean F1 of the three metrics."""
-    return figures(counts)[..., 2].mean(-1)
+    _, _, f1 = np.moveaxis(figures(counts), -1, 0)
+    return f1.mean(-1)
 
 
 def chain_report(runs: Sequence[np.ndarray], against: Sequence[np.ndarray] = ()) -> dict[str, Any]:
@@ -52,7 +56,9 @@ def chain_report(runs: Sequence[np.ndarray], against: Sequence[np.ndarray] = ())
     for name, row in zip(METRICS, figures(totals).mean(0).round(2).tolist(), strict=True):
         report[name] = dict(zip(("recall", "precision", "f1"), row, strict=True))
     scores = conll_score(totals)
-    report["conll"] = {"f1": round(scores.mean(), 2)} | ({"sd": round(scores.std(ddof=1), 2)} if runs[1:] else {})
+    report["conll"] = {"f1": round(scores.mean(), 2)}
+    if len(runs) > 1:
+        report["conll"]["sd"] = round(scores.std(ddof=1), 2)
     if against:
         from scipy.stats import wilcoxon
 

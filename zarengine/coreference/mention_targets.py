@@ -1,76 +1,136 @@
 """A document with coreference chains as the arrays that train the coreference model."""
 
 from collections.abc import Sequence
+from math import ceil
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from zarengine.schema.chains import ChainDocument
+from zarengine.schema.chains import ChainDocument, Token
 from zarengine.schema.relations import IGNORED
 from zarengine.schema.speech import Speech
 from zarengine.text.analysis import Analysis
 
-TARGETS = ("first", "last", "entity", "kind", "tag", "head", "relation")
-"""Per word. The first four are those of the mention that it heads; the rest are syntax, where the corpus has it."""
-_PIECE = 2000  # tokens
+_PIECE_TOKENS = 2000
+_DEEPEST = 50  # steps from a token to its sentence's root, which also ends a cycle
+
+
+class WordTargets(NamedTuple):
+    """What the model should say of each word: arrays or tensors, with IGNORED where there is nothing to learn."""
+
+    first: Any
+    """The first word of the mention that this word heads."""
+    last: Any
+    entity: Any
+    """A number that all mentions of one entity share."""
+    kind: Any
+    """The class of that entity, such as person or place."""
+    tag: Any
+    """The word's part of speech."""
+    parent: Any
+    """The word that it depends on."""
+    relation: Any
+    """The class of that dependency."""
+
+    def shifted(self, words_before: int) -> "WordTargets":
+        """Return the targets for a batch in which other documents' words come first."""
+
+        def shift(words: np.ndarray) -> np.ndarray:
+            return np.where(words >= 0, words + words_before, words)
+
+        return self._replace(first=shift(self.first), last=shift(self.last), parent=shift(self.parent))
+
+
+class Classes(NamedTuple):
+    """The names of the classes that the side tasks tell apart."""
+
+    kinds: list[str]
+    tags: list[str]
+    relations: list[str]
+
+
+def find_classes(documents: Sequence[ChainDocument]) -> Classes:
+    """Return all classes that a corpus uses."""
+    mentions = [mention for document in documents for mention in document.mentions]
+    tokens = [token for document in documents for token in document.tokens]
+    return Classes(
+        kinds=sorted({mention.kind for mention in mentions if mention.kind}),
+        tags=sorted({token.tag for token in tokens if token.tag}),
+        relations=sorted({token.relation for token in tokens if token.relation}),
+    )
 
 
 def pieces(document: ChainDocument) -> list[ChainDocument]:
     """Cut a long document between sentences, since the loss compares all pairs of its mentions."""
     sentence = np.array([token.sentence for token in document.tokens])
-    part = np.searchsorted(sentence, sentence) * -(-len(sentence) // _PIECE) // len(sentence)
-    return [document.keeping((part == number).tolist()) for number in np.unique(part)]
+    sentence_start = np.searchsorted(sentence, sentence)
+    piece = sentence_start * ceil(len(sentence) / _PIECE_TOKENS) // len(sentence)
+    return [document.keeping((piece == number).tolist()) for number in np.unique(piece)]
+
+
+def _depth(tokens: Sequence[Token], at: int) -> int:
+    """Return how many dependencies lead from a token to its sentence's root."""
+    for steps in range(_DEEPEST):
+        parent = tokens[at].head
+        if parent is None or parent == at:
+            return steps
+        at = parent
+    return _DEEPEST
 
 
 def mention_heads(document: ChainDocument) -> dict[int, int]:
-    """Give each mention a token of its own, and return the mention of each such token.
+    """Give each mention a token of its own as its head, and return the mention of each such token.
 
-    It is the syntactic head. Where a smaller mention has that, as in a coordination, it is a conjunction or the
+    The head is the syntactic one. Where a smaller mention has that, as in a coordination, it is a conjunction or the
     highest free token. Without syntax, it is the last word that no smaller mention holds.
     """
-    tokens, taken, inside = document.tokens, dict[int, int](), set[int]()
-
-    def depth(at: int) -> int:
-        steps = 0
-        while (parent := tokens[at].head) is not None and parent != at and steps < 50:
-            at, steps = parent, steps + 1
-        return steps
-
-    for number, mention in sorted(enumerate(document.mentions), key=lambda pair: pair[1].last - pair[1].first):
+    tokens = document.tokens
+    mention_of: dict[int, int] = {}
+    in_smaller: set[int] = set()
+    lengths = [mention.last - mention.first for mention in document.mentions]
+    for number in sorted(range(len(lengths)), key=lengths.__getitem__):
+        mention = document.mentions[number]
         span = range(mention.first, mention.last + 1)
-        if not (free := [at for at in span if at not in taken]):
+        free = [at for at in span if at not in mention_of]
+        if not free:
             continue
         if tokens[mention.first].head is None:
-            head = max(free, key=lambda at: (at not in inside, tokens[at].text.isalnum(), at))
-        elif (head := min(span, key=lambda at: (tokens[at].relation == "punct", depth(at)))) in taken:
-            head = min(free, key=lambda at: (tokens[at].relation != "cc", at in inside, depth(at)))
-        taken[head] = number
-        inside.update(span)
-    return taken
+            head = max(free, key=lambda at: (at not in in_smaller, tokens[at].text.isalnum(), at))
+        else:
+            head = min(span, key=lambda at: (tokens[at].relation == "punct", _depth(tokens, at)))
+            if head in mention_of:
+                head = min(free, key=lambda at: (tokens[at].relation != "cc", at in in_smaller, _depth(tokens, at)))
+        mention_of[head] = number
+        in_smaller.update(span)
+    return mention_of
 
 
-def word_targets(
-    document: ChainDocument, speech: Speech, analysis: Analysis, names: dict[str, Sequence[str]]
-) -> np.ndarray:
-    """Return words x TARGETS. A token that is several words is represented by its longest."""
+def word_targets(document: ChainDocument, speech: Speech, analysis: Analysis, classes: Classes) -> WordTargets:
+    """Return the targets of a document's words. A token that is several words is represented by its longest."""
     words = analysis.words
-    starts = analysis.folded.source_start[words.start]
-    low, high = np.searchsorted(starts, speech.offsets.T)
-    size = (words.end - words.start) * 2 + np.char.isalnum(analysis.folded.codes[words.start].view("U1"))
-    anchor = [a + int(size[a:b].argmax()) if a < b else IGNORED for a, b in zip(low, high, strict=True)]
-    ids = {name: {value: at for at, value in enumerate(values)} for name, values in names.items()}
-    targets = np.full((len(starts), len(TARGETS)), IGNORED)
-    for token, word in zip(document.tokens, anchor, strict=True):
+    word_offsets = analysis.folded.source_start[words.start]
+    first_word, end_word = np.searchsorted(word_offsets, speech.offsets.T)
+    is_alphanumeric = np.char.isalnum(analysis.folded.codes[words.start].view("U1"))
+    merit = 2 * (words.end - words.start) + is_alphanumeric
+    word_of = [
+        first + int(merit[first:end].argmax()) if first < end else IGNORED
+        for first, end in zip(first_word, end_word, strict=True)
+    ]
+    kind_ids, tag_ids, relation_ids = ({name: at for at, name in enumerate(names)} for names in classes)
+
+    targets = WordTargets(*np.full((len(WordTargets._fields), len(word_offsets)), IGNORED))
+    for token, word in zip(document.tokens, word_of, strict=True):
         if word != IGNORED:
-            head = IGNORED if token.head is None else anchor[token.head]
-            targets[word, 4:] = (
-                ids["tag"].get(token.tag or "", IGNORED),
-                head,
-                ids["relation"].get(token.relation or "", IGNORED),
-            )
-    entities: dict[str, int] = {}
-    for token_number, number in mention_heads(document).items():
-        first, last, entity, kind = document.mentions[number]
-        if (word := anchor[token_number]) != IGNORED:
-            known = entities.setdefault(entity, len(entities))
-            targets[word, :4] = low[first], high[last] - 1, known, ids["kind"].get(kind or "", IGNORED)
+            targets.tag[word] = tag_ids.get(token.tag or "", IGNORED)
+            targets.parent[word] = IGNORED if token.head is None else word_of[token.head]
+            targets.relation[word] = relation_ids.get(token.relation or "", IGNORED)
+    entity_ids: dict[str, int] = {}
+    for head, number in mention_heads(document).items():
+        mention = document.mentions[number]
+        word = word_of[head]
+        if word != IGNORED:
+            targets.first[word] = first_word[mention.first]
+            targets.last[word] = end_word[mention.last] - 1
+            targets.entity[word] = entity_ids.setdefault(mention.entity, len(entity_ids))
+            targets.kind[word] = kind_ids.get(mention.kind or "", IGNORED)
     return targets

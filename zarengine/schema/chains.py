@@ -29,6 +29,12 @@ class Token(NamedTuple):
     start: float | None = None
     end: float | None = None
 
+    def word(self) -> dict[str, Any]:
+        """Return the token as one of an input record's `words`."""
+        flags = {UNKNOWN: None, NO: False, YES: True}
+        labels = {"accent": flags[self.accent], "boundary": flags[self.boundary]}
+        return {"text": self.text, "speaker": self.speaker, "start": self.start, "end": self.end, **labels}
+
 
 class Mention(NamedTuple):
     """Tokens `first` to `last`, which refer to an entity."""
@@ -48,13 +54,20 @@ class ChainDocument:
     mentions: list[Mention]
 
     def speech(self, lines: bool = True) -> Speech:
-        """Return its text with a unit per token. With `lines` each sentence is a turn, and otherwise each speaker's."""
+        """Return the text, with a unit per token. A turn is a sentence or, without `lines`, a speaker's whole run."""
         tokens = self.tokens
-        speakers, sentence = [token.speaker for token in tokens], np.array([token.sentence for token in tokens])
-        opens = np.diff(sentence, prepend=-1) != 0
-        cuts = changes(speakers) | (opens & lines)
-        gaps = ["\n" if cuts[at] else " " * bool(opens[at] or tokens[at - 1].spaced) for at in range(1, len(tokens))]
-        pieces = [gap + token.text for gap, token in zip(["", *gaps], tokens, strict=False)]
+        speakers = [token.speaker for token in tokens]
+        opens_sentence = np.diff([token.sentence for token in tokens], prepend=-1) != 0
+        cuts = changes(speakers) | (opens_sentence & lines)
+
+        def gap_before(at: int) -> str:
+            if at == 0:
+                return ""
+            if cuts[at]:
+                return "\n"
+            return " " if opens_sentence[at] or tokens[at - 1].spaced else ""
+
+        pieces = [gap_before(at) + token.text for at, token in enumerate(tokens)]
         ends = np.cumsum([len(piece) for piece in pieces], dtype=np.int64)
         offsets = np.stack([ends - [len(token.text) for token in tokens], ends], 1).astype(np.int64)
         times = np.array([(token.start, token.end) for token in tokens], float).reshape(-1, 2)
@@ -62,47 +75,46 @@ class ChainDocument:
         return Speech("".join(pieces), True, offsets, speakers, times, labels, cuts)
 
     def record(self) -> dict[str, Any]:
-        """Return it as an input record: of words if they have times or labels, and otherwise of a turn per sentence."""
+        """Return an input record: of words if they have times or labels, and otherwise of a turn per sentence."""
         speech = self.speech()
         if speech.timed.any() or speech.labels.any():
-            labels = {UNKNOWN: None, NO: False, YES: True}
-            words = [
-                {"text": t.text, "speaker": t.speaker, "start": t.start, "end": t.end}
-                | {"accent": labels[t.accent], "boundary": labels[t.boundary]}
-                for t in self.tokens
-            ]
-            return {"id": self.id, "text": speech.text, "words": words}
+            return {"id": self.id, "text": speech.text, "words": [token.word() for token in self.tokens]}
         speakers = [speech.speakers[at] for at in np.flatnonzero(speech.cuts)]
         turns = [{"speaker": name, "text": line} for name, line in zip(speakers, speech.text.split("\n"), strict=False)]
         return {"id": self.id, "turns": turns}
 
     def chains(self, speech: Speech) -> Chains:
-        """Return the entities, with offsets in the text of one of its `speech` forms."""
+        """Return the entities, with offsets in the text of one of the document's `speech` forms."""
+        starts, ends = speech.offsets.T.tolist()
         entities: dict[str, set[tuple[int, int]]] = {}
-        for first, last, entity, _ in self.mentions:
-            entities.setdefault(entity, set()).add((int(speech.offsets[first, 0]), int(speech.offsets[last, 1])))
+        for mention in self.mentions:
+            entities.setdefault(mention.entity, set()).add((starts[mention.first], ends[mention.last]))
         return list(entities.values())
 
     def keeping(self, kept: list[bool]) -> "ChainDocument":
         """Return the document with only some tokens. Mentions shrink to those."""
-        before = list(accumulate(kept, initial=0))
+        kept_before = list(accumulate(kept, initial=0))
         tokens: list[Token] = []
-        for token, keep in zip(self.tokens, kept, strict=True):
-            if keep:
-                tokens.append(token._replace(head=before[h] if (h := token.head) is not None and kept[h] else None))
+        for token, is_kept in zip(self.tokens, kept, strict=True):
+            if is_kept:
+                head = kept_before[token.head] if token.head is not None and kept[token.head] else None
+                tokens.append(token._replace(head=head))
             elif tokens:
                 tokens[-1] = tokens[-1]._replace(spaced=True)
-        mentions = [m._replace(first=before[m.first], last=before[m.last + 1] - 1) for m in self.mentions]
-        distinct = {mention[:2]: mention for mention in mentions if mention.first <= mention.last}
-        return ChainDocument(self.id, tokens, list(distinct.values()))
+        by_span = {}
+        for mention in self.mentions:
+            first = kept_before[mention.first]
+            last = kept_before[mention.last + 1] - 1
+            if first <= last:
+                by_span[first, last] = mention._replace(first=first, last=last)
+        return replace(self, tokens=tokens, mentions=list(by_span.values()))
 
     def stripped(self) -> "ChainDocument":
-        """Return it in lower case and without punctuation, as many recognisers write."""
+        """Return the document in lower case and without punctuation, as many recognisers write."""
         bare = self.keeping([any(map(str.isalnum, token.text)) for token in self.tokens])
-        return replace(
-            bare, tokens=[token._replace(text=token.text.lower().rstrip(".") or ".") for token in bare.tokens]
-        )
+        tokens = [token._replace(text=token.text.lower().rstrip(".") or ".") for token in bare.tokens]
+        return replace(bare, tokens=tokens)
 
     def with_tokens(self, **fields: Any) -> "ChainDocument":
-        """Return it with some fields of all tokens set to one value."""
+        """Return the document with some fields of all tokens set to one value."""
         return replace(self, tokens=[token._replace(**fields) for token in self.tokens])
