@@ -15,8 +15,7 @@ import soxr
 
 from zarengine.schema.speech import YES, Speech, read_speech
 from zarengine.speech.prosody.acoustics import ENERGY, F0
-from zarengine.speech.prosody.detection import Detector
-from zarengine.speech.prosody.detector_folder import open_detector
+from zarengine.speech.prosody.detector import Detector, open_detector
 from zarengine.speech.prosody.heard_words import HeardWords
 
 Labeller = Callable[[Speech], np.ndarray]

@@ -12,7 +12,7 @@ from zarengine.coreference.discourse import read_discourse
 from zarengine.models.folder import open_model
 from zarengine.schema.errors import ZarError, require_extra
 from zarengine.schema.speech import Speech, read_speech
-from zarengine.speech.prosody.detector_folder import open_detector
+from zarengine.speech.prosody.detector import open_detector
 from zarengine.text.timeline import Timeline
 
 _RATE, _REAL_TIME = 16_000, "x real time"
@@ -51,7 +51,7 @@ def prosody(bench: Bench) -> Iterator[Figure]:
 
     from zarengine.speech.audio import read_blocks
     from zarengine.speech.prosody.acoustics import frame_features
-    from zarengine.speech.prosody.detection import Detector
+    from zarengine.speech.prosody.detector import Detector
     from zarengine.speech.prosody.pitch import HOP, RATE, SPAN
 
     def pyin(samples: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

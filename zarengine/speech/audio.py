@@ -15,8 +15,10 @@ from fsspec.implementations.local import LocalFileSystem
 from zarengine.corpus.files import locate
 from zarengine.schema.speech import RecordError
 
-MOST_HOURS, MOST_CHANNELS, _LOWEST_RATE = 12, 8, 4000
-_SECONDS = 20
+MOST_HOURS = 12
+MOST_CHANNELS = 8
+_LOWEST_RATE = 4000
+_SECONDS = 20  # in a block
 
 
 def read_blocks(location: str, rate: int) -> Iterator[np.ndarray]:

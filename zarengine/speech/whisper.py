@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from faster_whisper import WhisperModel
@@ -17,41 +17,61 @@ from zarengine.schema.speech import RecordError
 from zarengine.speech.audio import read_blocks
 from zarengine.text.analysis import analyse
 
-_RATE, _FRAME = 16_000, 800
-_HELD, _LONGEST, _GAP = 300 * _RATE, 28 * _RATE, 2 * _RATE  # samples in memory, in one call, and of silence inside one
+_RATE = 16_000
+_FRAME = 800  # samples over which a level is taken
+_HELD = 300 * _RATE  # samples in memory
+_LONGEST = 28 * _RATE  # samples in one call of the model
+_LONGEST_GAP = 2 * _RATE  # samples of silence inside one call
 _VAD = VadOptions(min_speech_duration_ms=120, max_speech_duration_s=27, min_silence_duration_ms=400, speech_pad_ms=200)
 _DOMINANT = 10  # decibels by which a channel is louder while its own speaker talks
+_MOST_REPETITIVE = 4  # the compression ratio of text that Whisper wrote in a loop
 Word = dict[str, Any]
 
 
-def _converted(name: str) -> str:
+class Stretch(NamedTuple):
+    """Speech that is transcribed in one call."""
+
+    start: float
+    """In seconds from the recording's start."""
+    samples: np.ndarray
+
+
+def _model_folder(name: str) -> Path:
     """Return a folder in CTranslate2's format. A model in transformers' format is converted once, into the cache."""
     local = Path(name).expanduser()
     if (local / "model.bin").is_file():
-        return str(local)
-    if not local.is_dir() and (name.count("/") != 1 or local.parent.exists()):
+        return local
+    if local.is_dir():
+        newest = max((file.stat().st_mtime_ns for file in local.iterdir()), default=0)
+        source = str(local)
+        folder = cache_folder() / "whisper" / f"{local.resolve().name}-{newest}"
+    elif name.count("/") == 1 and not local.parent.exists():
+        source = name
+        folder = cache_folder() / "whisper" / name.replace("/", "--")
+    else:
         raise ZarError(f"There is no speech recogniser {name}. Give a folder, or a name like openai/whisper-base.")
-    newest = max((file.stat().st_mtime_ns for file in local.iterdir()), default=0) if local.is_dir() else 0
-    folder = cache_folder() / "whisper" / (f"{local.resolve().name}-{newest}" if newest else name.replace("/", "--"))
     if not folder.is_dir():
-        from ctranslate2.converters import TransformersConverter
-        from transformers import AutoTokenizer
-        from transformers.utils import logging
+        _convert(source, folder)
+    return folder
 
-        print(f"Preparing {name}. This happens once.", file=sys.stderr)
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
-        source = str(local) if newest else name
-        try:
-            with replacing(folder) as draft:
-                converter = TransformersConverter(source, copy_files=["preprocessor_config.json"])
-                converter.convert(str(draft), quantization="int8", force=True)
-                AutoTokenizer.from_pretrained(source).backend_tokenizer.save(str(draft / "tokenizer.json"))
-        except (OSError, ValueError) as error:
+
+def _convert(source: str, folder: Path) -> None:
+    from ctranslate2.converters import TransformersConverter
+    from transformers import AutoTokenizer
+    from transformers.utils import logging
+
+    print(f"Preparing {source}. This happens once.", file=sys.stderr)
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        with replacing(folder) as draft:
+            converter = TransformersConverter(source, copy_files=["preprocessor_config.json"])
+            converter.convert(str(draft), quantization="int8", force=True)
+            AutoTokenizer.from_pretrained(source).backend_tokenizer.save(str(draft / "tokenizer.json"))
+    except (OSError, ValueError) as error:
+        if not folder.is_dir():  # if it is, another process was quicker
             cause = str(error).strip().partition("\n")[0]
-            if not folder.is_dir():
-                raise ZarError(f"Cannot load the speech recogniser {name}: {cause} Check --asr-model.") from error
-    return str(folder)
+            raise ZarError(f"Cannot load the speech recogniser {source}: {cause} Check --asr-model.") from error
 
 
 def _levels(samples: np.ndarray) -> np.ndarray:
@@ -62,75 +82,96 @@ def _levels(samples: np.ndarray) -> np.ndarray:
 
 def distinct_channels(location: str) -> list[int]:
     """Return the channels that each have a speaker of their own, if there are several: each is at times far loudest."""
-    found = []
+    parts = []
     for block in read_blocks(location, _RATE):
         if block.shape[1] == 1:
             return []
-        found.append(_levels(block))
-    if not len(levels := np.concatenate(found)):
+        parts.append(_levels(block))
+    levels = np.concatenate(parts)
+    if not len(levels):
         return []
-    ordered = np.sort(levels, 1)
-    active = ordered[:, -1] > np.percentile(ordered[:, -1], 98) - 25
-    alone = active & (ordered[:, -1] - ordered[:, -2] > _DOMINANT)
-    own = np.flatnonzero(np.bincount(levels[alone].argmax(1)) >= min(40, max(4, 0.02 * active.sum())))
-    return own.tolist() if len(own) > 1 else []
+    *_, runner_up, loudest = np.sort(levels, 1).T
+    is_active = loudest > np.percentile(loudest, 98) - 25
+    is_alone = is_active & (loudest - runner_up > _DOMINANT)
+    enough_frames = np.clip(0.02 * is_active.sum(), 4, 40)
+    channels = np.flatnonzero(np.bincount(levels[is_alone].argmax(1)) >= enough_frames)
+    return channels.tolist() if len(channels) > 1 else []
 
 
-def _stretches(location: str, channel: int | None) -> Iterator[tuple[float, np.ndarray]]:
-    """Yield the start in seconds and the samples of each stretch of speech in a channel, or in their mean."""
-    done, blocks = 0, list[np.ndarray]()
-
-    def take(held: np.ndarray, is_last: bool) -> Iterator[tuple[float, np.ndarray]]:
-        nonlocal done
-        samples = held.mean(1) if channel is None else np.ascontiguousarray(held[:, channel])
-        spans = [(found["start"], found["end"]) for found in get_speech_timestamps(samples, _VAD)] if len(held) else []
-        used = len(held)
-        if not is_last and spans and spans[-1][1] > used - _RATE:
-            used = spans.pop()[0]  # it may go on in the next block
-        merged: list[list[int]] = []
-        for start, end in spans:
-            if channel is not None and _is_crosstalk(_levels(held[start:end]), channel):
-                continue
-            if merged and start - merged[-1][1] < _GAP and end - merged[-1][0] <= _LONGEST:
-                merged[-1][1] = end
-            else:
-                merged.append([start, end])
-        yield from (((done + start) / _RATE, samples[start:end]) for start, end in merged)
-        done, blocks[:] = done + used, [held[used:]]
-
+def _stretches(location: str, channel: int | None) -> Iterator[Stretch]:
+    """Yield the stretches of speech in one channel, or in the mean of all."""
+    samples_before = 0
+    blocks: list[np.ndarray] = []
     for block in read_blocks(location, _RATE):
         blocks.append(block)
         if sum(map(len, blocks)) >= _HELD:
-            yield from take(np.concatenate(blocks), False)
-    yield from take(np.concatenate(blocks), True)
+            held = np.concatenate(blocks)
+            stretches, used = _find_stretches(held, channel, samples_before, goes_on=True)
+            yield from stretches
+            samples_before += used
+            blocks = [held[used:]]
+    stretches, _ = _find_stretches(np.concatenate(blocks), channel, samples_before, goes_on=False)
+    yield from stretches
+
+
+def _find_stretches(
+    held: np.ndarray, channel: int | None, samples_before: int, goes_on: bool
+) -> tuple[list[Stretch], int]:
+    """Return the stretches in some samples x channels, and how many of the samples are done with."""
+    if not len(held):
+        return [], 0
+    samples = held.mean(1) if channel is None else np.ascontiguousarray(held[:, channel])
+    spans = get_speech_timestamps(samples, _VAD)
+    used = len(held)
+    if goes_on and spans and spans[-1]["end"] > used - _RATE:
+        used = spans.pop()["start"]  # it may go on in the next block
+    merged: list[slice] = []
+    for span in spans:
+        start, end = span["start"], span["end"]
+        if channel is not None and _is_crosstalk(_levels(held[start:end]), channel):
+            continue
+        if merged and start - merged[-1].stop < _LONGEST_GAP and end - merged[-1].start <= _LONGEST:
+            start = merged.pop().start
+        merged.append(slice(start, end))
+    return [Stretch((samples_before + part.start) / _RATE, samples[part]) for part in merged], used
 
 
 def _is_crosstalk(levels: np.ndarray, channel: int) -> bool:
     """Say whether a stretch is only another channel's speaker, heard faintly."""
-    own, others = levels[:, channel], np.delete(levels, channel, 1).max(1)
-    return bool(len(own)) and np.mean((others - own > _DOMINANT)[own > own.max() - 15]) > 0.9
+    if not len(levels):
+        return False
+    own = levels[:, channel]
+    others = np.delete(levels, channel, 1).max(1)
+    is_loud = own > own.max() - 15
+    return bool(np.mean((others - own > _DOMINANT)[is_loud]) > 0.9)
 
 
 def japanese_words(pieces: list[Word]) -> list[Word]:
     """Return MeCab's words for Whisper's pieces. A piece's time is shared evenly among its characters."""
     text = "".join(piece["text"] for piece in pieces)
-    edges = [np.linspace(piece["start"], piece["end"], len(piece["text"]) + 1).round(3) for piece in pieces]
-    starts, ends = (np.concatenate([[], *(edge[side] for edge in edges)]) for side in (slice(-1), slice(1, None)))
+    character_starts: list[float] = []
+    character_ends: list[float] = []
+    for piece in pieces:
+        edges = np.linspace(piece["start"], piece["end"], len(piece["text"]) + 1).round(3).tolist()
+        character_starts += edges[:-1]
+        character_ends += edges[1:]
     analysis = analyse([text], lemmas=False)
-    words = np.arange(len(analysis.words.start))
-    spans = zip(*(side.tolist() for side in analysis.source_span(words, words)), strict=True)
-    return [{"text": text[a:b], "start": float(starts[a]), "end": float(max(starts[a], ends[b - 1]))} for a, b in spans]
+    numbers = np.arange(len(analysis.words.start))
+    words = []
+    for first, end in zip(*analysis.source_span(numbers, numbers), strict=True):
+        start_time = character_starts[first]
+        words.append({"text": text[first:end], "start": start_time, "end": max(start_time, character_ends[end - 1])})
+    return words
 
 
 class Whisper:
-    """Threads may call it at the same time."""
+    """A speech recogniser. Threads may call it at the same time."""
 
     def __init__(self, name: str, device: str | None, cores: int) -> None:
         kind, _, index = (device or "cpu").partition(":")
+        folder = str(_model_folder(name))
         try:
-            self._model = WhisperModel(
-                _converted(name), kind, int(index or 0), "int8" if kind == "cpu" else "auto", cores
-            )
+            self._model = WhisperModel(folder, kind, int(index or 0), "int8" if kind == "cpu" else "auto", cores)
         except (RuntimeError, ValueError) as error:
             raise ZarError(f"Cannot run {name} on {kind}: {error}. Check --asr-model and --device.") from error
 
@@ -141,23 +182,33 @@ class Whisper:
         words: list[Word] = []
         channels: list[Any] = distinct_channels(location) or [None]
         for channel in channels:
-            for offset, samples in _stretches(location, channel):
-                # No sampling and no memory of earlier text: answers repeat, and a mistake cannot start a loop.
-                segments, heard = self._model.transcribe(
-                    samples,
-                    language,
-                    beam_size=1,
-                    temperature=0,
-                    condition_on_previous_text=False,
-                    word_timestamps=True,
-                )
-                pieces = [vars(word) for segment in segments if segment.compression_ratio < 4 for word in segment.words]
-                if not any(any(map(str.isalnum, piece["word"])) for piece in pieces):
-                    continue
-                found = whisper_words(pieces, language := language or heard.language)
-                for word in japanese_words(found) if language == "ja" else found:
-                    times = {
-                        side: round(offset + min(word[side], len(samples) / _RATE), 3) for side in ("start", "end")
-                    }
-                    words.append(word | times | {"speaker": None if channel is None else f"channel {channel + 1}"})
+            speaker = None if channel is None else f"channel {channel + 1}"
+            for stretch in _stretches(location, channel):
+                language, heard = self._transcribe(stretch, language)
+                words += [word | {"speaker": speaker} for word in heard]
         return language, in_turns(words)
+
+    def _transcribe(self, stretch: Stretch, language: str | None) -> tuple[str | None, list[Word]]:
+        """Return the language, if it is known by now, and a stretch's words with their times in the recording."""
+        # No sampling and no memory of earlier text: answers repeat, and a mistake cannot start a loop.
+        segments, info = self._model.transcribe(
+            stretch.samples,
+            language,
+            beam_size=1,
+            temperature=0,
+            condition_on_previous_text=False,
+            word_timestamps=True,
+        )
+        sound = [segment for segment in segments if segment.compression_ratio < _MOST_REPETITIVE]
+        pieces = [vars(word) for segment in sound for word in segment.words]
+        if not any(character.isalnum() for piece in pieces for character in piece["word"]):
+            return language, []
+        language = language or info.language
+        words = whisper_words(pieces, language)
+        if language == "ja":
+            words = japanese_words(words)
+        seconds = len(stretch.samples) / _RATE
+        for word in words:
+            for side in ("start", "end"):
+                word[side] = round(stretch.start + min(word[side], seconds), 3)
+        return language, words

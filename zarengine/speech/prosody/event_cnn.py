@@ -7,7 +7,13 @@ inputs of a hidden layer, since a pause can be longer than the frames that it se
 import torch
 from torch import Tensor, nn
 
-_INPUTS, _MEASURES, _FIRST, _SECOND, _HIDDEN, _TAG = 8, 7, 48, 80, 64, 8
+_WORDS = 3  # the word and its two neighbours
+_INPUTS = 5 + _WORDS  # per frame: the acoustic features, and a mark for each word
+_MEASURES = 7
+_FIRST_FILTERS = 48
+_SECOND_FILTERS = 80
+_HIDDEN = 64
+_TAG_WIDTH = 8
 
 
 class EventDetector(nn.Module):
@@ -16,17 +22,20 @@ class EventDetector(nn.Module):
     def __init__(self, tags: int, dropout: float) -> None:
         super().__init__()
         self.frames = nn.Sequential(
-            nn.Conv1d(_INPUTS, _FIRST, 7, 3, 3), nn.ReLU(), nn.Conv1d(_FIRST, _SECOND, 11, 2, 5), nn.ReLU()
+            nn.Conv1d(_INPUTS, _FIRST_FILTERS, kernel_size=7, stride=3, padding=3),
+            nn.ReLU(),
+            nn.Conv1d(_FIRST_FILTERS, _SECOND_FILTERS, kernel_size=11, stride=2, padding=5),
+            nn.ReLU(),
         )
-        self.tags = nn.Embedding(1 + tags, _TAG, padding_idx=0)
+        self.tags = nn.Embedding(1 + tags, _TAG_WIDTH, padding_idx=0)
         self.dropout = nn.Dropout(dropout)
         self.decide = nn.Sequential(
-            nn.Linear(3 * (_SECOND + _TAG) + _MEASURES, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, 1)
+            nn.Linear(_WORDS * (_SECOND_FILTERS + _TAG_WIDTH) + _MEASURES, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, 1)
         )
 
     def forward(self, frames: Tensor, measures: Tensor, tags: Tensor) -> Tensor:
-        """Take words x inputs x frames, whose last three inputs mark the three words."""
-        marks = nn.functional.max_pool1d(frames[:, -3:], 7, 6, 3)
+        """Return each word's log odds. `frames` is words x inputs x frames: see `WordInputs`."""
+        marks = nn.functional.max_pool1d(frames[:, -_WORDS:], kernel_size=7, stride=6, padding=3)
         pooled = (self.frames(frames)[:, None] * marks[:, :, None]).amax(-1).flatten(1)
         return self.decide(torch.cat([self.dropout(pooled), measures, self.tags(tags).flatten(1)], 1))
 
@@ -39,6 +48,6 @@ class ProsodyModel(nn.Module):
         self.events = nn.ModuleList(EventDetector(tags, dropout) for _ in range(2))
 
     def forward(self, frames: Tensor, measures: Tensor, tags: Tensor) -> Tensor:
-        """All have a first axis of 1."""
+        """Return 1 x words x (accent, boundary). All inputs have a first axis of 1 too."""
         inputs = frames[0].transpose(1, 2), measures[0], tags[0]
         return torch.cat([detect(*inputs) for detect in self.events], 1)[None]
