@@ -185,7 +185,7 @@ class CoreferenceTask(Task):
         config = self.config
         speech = document.speech(lines)
         # No pronouns are named: the corpus knows who "I" is even where it names no speaker.
-        options = config.options | {"pronouns": [[], [], []]}
+        options: dict[str, Any] = config.options | {"pronouns": [[], [], []]}
         discourse = read_discourse([speech.text], Timeline([speech.text], [speech]), self.splitter, options)
         smallest = max(2 * config.context, 2 * config.window // 3)
         sizes = random.integers(smallest, config.window + 1, _WINDOW_SIZES).tolist()
