@@ -5,46 +5,39 @@ output as Markdown, in seconds. The command's and Ray's times include their star
 """
 
 import argparse
-import json
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import zarengine
 from zarengine.bench.base import Bench, timed
-from zarengine.bench.speech import long_recording
-from zarengine.corpus.reader import ReadOptions
+from zarengine.bench.speech_suites import long_recording
 
 SIZE = 300_000  # characters of Japanese; English gets three times as many, and speech an hour
 
 
 def table(data: Path, scratch: Path) -> None:
     """Time and print each row."""
-    places = ("japanese/kyoto-wikipedia", "english/gum.train.conllu.gz", "prosody/bestiary/words.jsonl")
-    japanese, english, spoken = (
-        Bench([str(data / place)], ReadOptions(), None, None, None, 0, scratch) for place in places
-    )
-    articles, texts, resolver = japanese.sample(SIZE), english.sample(3 * SIZE), zarengine.load()
-
-    def save(records: list[dict]) -> Path:
-        (path := japanese.new_path(".jsonl")).write_text("".join(json.dumps(record) + "\n" for record in records))
-        return path
+    japanese = Bench([str(data / "japanese/kyoto-wikipedia")], scratch=scratch)
+    english = Bench([str(data / "english/gum.train.conllu.gz")], scratch=scratch)
+    spoken = Bench([str(data / "prosody/bestiary/words.jsonl")], scratch=scratch)
+    articles = japanese.sample(SIZE)
+    texts = english.sample(3 * SIZE)
+    resolver = zarengine.load()
 
     def row(
         name: str, command: str, inputs: list[Path], python: Callable[[], object] | None, ending: str = ""
     ) -> list[Path]:
+        """Time a command on one sentence, a corpus and one long document, and return its three outputs."""
+
+        def seconds(source: Path, output: Path, *options: str) -> str:
+            return f"{japanese.command(command, source, '-o', output, *options).seconds:.1f}"
+
         outputs = [japanese.new_path(ending) for _ in inputs]
-        one, many, huge = (
-            f"{japanese.command(command, i, '-o', o)[0]:.1f}" for i, o in zip(inputs, outputs, strict=True)
-        )
-        on_ray = (
-            ""
-            if ending
-            else f"{japanese.command(command, inputs[1], '-o', japanese.new_path(), '--address', 'local')[0]:.1f}"
-        )
-        print(
-            f"| {name} | {one} | {many} | {f'{timed(python):.1f}' if python else ''} | {on_ray} | {huge} |", flush=True
-        )
+        one, many, huge = map(seconds, inputs, outputs)
+        on_ray = "" if ending else seconds(inputs[1], japanese.new_path(), "--address", "local")
+        in_python = f"{timed(python):.1f}" if python else ""
+        print(f"| {name} | {one} | {many} | {in_python} | {on_ray} | {huge} |", flush=True)
         return outputs
 
     print(f"Japanese {sum(map(len, articles)):,} characters, English {sum(map(len, texts)):,}\n")
@@ -60,10 +53,11 @@ def table(data: Path, scratch: Path) -> None:
     row("`resolve`, English", "resolve", inputs, lambda: [document.clusters for document in resolver.pipe(texts)])
 
     def recorded(seconds: float) -> dict:
-        return dict(zip(("audio", "words"), long_recording(spoken, seconds), strict=False))
+        audio, words, _ = long_recording(spoken, seconds)
+        return {"audio": audio, "words": words}
 
     minutes = [recorded(60)] * 60
-    heard = [save(part) for part in ([recorded(1)], minutes, [recorded(3600)])]
+    heard = [spoken.save_records(part) for part in ([recorded(1)], minutes, [recorded(3600)])]
     row("`prosody`", "prosody", heard, None)
     row("`resolve`, English with audio", "resolve", heard, lambda: list(resolver.pipe(minutes)))
 

@@ -22,8 +22,10 @@ MEASURES = ("zero", "bridging", "coreference")
 
 def draw(gold: str, plot: str, models: dict[str, str]) -> None:
     """Measure the models, and write the plot."""
-    documents, figure = read_labelled([gold], cached=True), Figure((6.4, 3.8), layout="constrained")
-    axes, texts = figure.subplots(), pa.table({"text": [document.text for document in documents]})
+    documents = read_labelled([gold], cached=True)
+    figure = Figure((6.4, 3.8), layout="constrained")
+    axes = figure.subplots()
+    texts = pa.table({"text": [document.text for document in documents]})
     print("| Model | MB | Documents/s | Zero | Bridging | Coreference |\n" + "| --- " * 6 + "|")
     for label, model in models.items():
         resolver = zarengine.load(model, language="ja", device="cpu")
@@ -32,7 +34,8 @@ def draw(gold: str, plot: str, models: dict[str, str]) -> None:
         results = resolver.resolve_table(texts)
         rate = len(documents) / (time.perf_counter() - started)
         report = make_report([score_documents(documents, results.to_pylist())], [])
-        zero, (low, high) = report["zero"]["f1"], report["zero"]["interval"]
+        zero = report["zero"]["f1"]
+        low, high = report["zero"]["interval"]
         axes.errorbar(rate, zero, [[zero - low], [high - zero]], fmt="o", capsize=3, label=label)
         size = sum(path.stat().st_size for path in find_model(model).iterdir()) / 1e6
         print(

@@ -7,24 +7,26 @@ still given when the article's first sentences are cut off, which moves the edge
 
 import argparse
 from functools import reduce
+from itertools import pairwise
 from operator import add
-from pathlib import Path
 
 import numpy as np
 
 import zarengine
 from zarengine.bench.base import Bench
-from zarengine.corpus.reader import ReadOptions
 from zarengine.japanese.corpora import read_labelled
 from zarengine.japanese.metrics.cohesion import MEASURES, Counts, score_documents
 
-RUNS, ARTICLES, CUT = (1, 4, 16, 128), 8, 3
+RUNS = (1, 4, 16, 128)  # documents that are joined
+ARTICLES = 8
+CUT = 3  # sentences
 EDGES = (0, 1_000, 5_000, 15_000, 10**9)  # characters
 
 
 def joined(resolver: zarengine.Resolver, gold: str) -> None:
     """Print F1 for each number of documents in a run."""
-    documents, names = read_labelled([gold], cached=True), ("zero", "bridging", "coreference")
+    documents = read_labelled([gold], cached=True)
+    names = ("zero", "bridging", "coreference")
     print("| Documents joined | Zero | Bridging | Coreference |\n" + "| --- " * 4 + "|")
     for size in RUNS:
         runs = [reduce(add, documents[at : at + size]) for at in range(0, len(documents), size)]
@@ -35,7 +37,7 @@ def joined(resolver: zarengine.Resolver, gold: str) -> None:
 
 def articles(resolver: zarengine.Resolver, corpus: str) -> None:
     """Print what is found at each distance from the start."""
-    texts = sorted(Bench([corpus], ReadOptions(), None, None, None, 0, Path()).texts, key=len)[-ARTICLES:]
+    texts = sorted(Bench([corpus]).texts, key=len)[-ARTICLES:]
     rows = []
     for text in texts:
         whole = resolver(text).to_dict()
@@ -50,16 +52,12 @@ def articles(resolver: zarengine.Resolver, corpus: str) -> None:
     start, omitted, inter, score, kept = map(np.array, zip(*rows, strict=True))
     print("\n| From character | Arguments | Omitted, % | In another sentence, % | Mean score | Kept, % |")
     print("| --- " * 6 + "|")
-    for at, edge in enumerate(EDGES[:-1]):
-        if (here := (start >= edge) & (start < EDGES[at + 1])).any():
-            shares = (
-                100 * share.mean() for share in (omitted[here], inter[here], kept[here & omitted & (score >= 0.7)])
-            )
-            print(
-                "| {0:,} | {1:,} | {3:.0f} | {4:.0f} | {2:.2f} | {5:.0f} |".format(
-                    edge, here.sum(), score[here].mean(), *shares
-                )
-            )
+    for low, high in pairwise(EDGES):
+        here = (start >= low) & (start < high)
+        if here.any():
+            shares = f"{100 * omitted[here].mean():.0f} | {100 * inter[here].mean():.0f}"
+            still_given = 100 * kept[here & omitted & (score >= 0.7)].mean()
+            print(f"| {low:,} | {here.sum():,} | {shares} | {score[here].mean():.2f} | {still_given:.0f} |")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from zarengine.bench.base import Bench
-from zarengine.corpus.reader import ReadOptions
 from zarengine.japanese.features import featuriser_of
 
 SHAPES = {"tiny": (3, 192, 3), "base": (12, 768, 12)}  # layers, width and heads of its DeBERTa V2
@@ -45,7 +44,8 @@ def kwja(size: str, padded: bool) -> tuple[Peer, int]:
     shape = {"num_hidden_layers": layers, "hidden_size": width, "num_attention_heads": heads}
     relative = {"relative_attention": True, "position_buckets": 256, "pos_att_type": ["p2c", "c2p"]}
     config = DebertaV2Config(vocab_size=32_000, intermediate_size=4 * width, share_att_key=True, **shape, **relative)
-    encoder, sides = DebertaV2Model(config).eval(), torch.nn.Linear(width, 2 * RELATIONS * width)
+    encoder = DebertaV2Model(config).eval()
+    sides = torch.nn.Linear(width, 2 * RELATIONS * width)
     weights = torch.randn(RELATIONS, width)
 
     @torch.inference_mode()
@@ -74,21 +74,20 @@ def rate(name: str, documents: Sequence[Document], threads: int, seconds: float,
     run, step = PEERS[name]()
     run(documents[:step])
     together.wait()
-    done, started = 0, time.perf_counter()
+    done = 0
+    started = time.perf_counter()
     while not done or (time.perf_counter() - started < seconds and done < len(documents)):
-        run(some := documents[done : done + step])
+        some = documents[done : done + step]
+        run(some)
         done += len(some)
     return done / (time.perf_counter() - started)
 
 
 def table(bench: Bench) -> None:
     """Time and print each row."""
-    options = ("--language", "ja", "--device", "cpu", "--address", "none", "--model", bench.folder.path)
-    ours = (
-        len(bench.texts)
-        / bench.command("resolve", bench.save(bench.texts), "-o", bench.new_path(".jsonl"), *options)[0]
-    )
-    features = featuriser_of(bench.folder)(sample := bench.sample(300_000))
+    ours = len(bench.texts) / bench.resolve(bench.save(bench.texts), "-o", bench.new_path(".jsonl")).seconds
+    sample = bench.sample(300_000)
+    features = featuriser_of(bench.folder)(sample)
     bounds = features.subwords.bounds[features.analysis.document_sentences]
     documents = list(zip(sample, (bounds[1:] - bounds[:-1] + 2).tolist(), strict=True))
     print(f"| System | Documents/s | Ours against it |\n| --- | --- | --- |\n| zarengine | {ours:.0f} | |", flush=True)
@@ -111,4 +110,4 @@ if __name__ == "__main__":
     given = parser.parse_args()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with TemporaryDirectory() as scratch:
-        table(Bench(given.corpus, ReadOptions(), given.model, None, None, given.seconds, Path(scratch)))
+        table(Bench(given.corpus, model=given.model, seconds=given.seconds, scratch=Path(scratch)))

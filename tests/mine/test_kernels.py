@@ -4,11 +4,11 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zarengine.japanese import masking_kernel as masking
+from zarengine.japanese import masking
 from zarengine.kernels.ragged import Chunks, bounds_of
 from zarengine.kernels.span_matching import match_spans, match_spans_reference
-from zarengine.mine import assembly, chunking, instances
-from zarengine.mine.noun_phrases import OPENS, ROLES
+from zarengine.mine import assembly, instances
+from zarengine.mine.noun_phrases import OPENS, ROLES, chunk_phrases, chunk_phrases_reference
 from zarengine.text.folding import encode
 
 seeds = st.integers(0, 2**32).map(np.random.default_rng)
@@ -30,7 +30,7 @@ def test_span_matching_equals_its_reference_even_when_all_hashes_collide(text, r
 @given(seeds, st.integers(0, 60))
 def test_chunking_equals_its_reference(random, count):
     arguments = random.integers(len(ROLES), size=count, dtype=np.uint8), random.random(count) < 0.1, OPENS, ROLES
-    assert list(zip(*chunking.chunk_phrases(*arguments), strict=True)) == chunking.chunk_phrases_reference(*arguments)
+    assert list(zip(*chunk_phrases(*arguments), strict=True)) == chunk_phrases_reference(*arguments)
 
 
 @given(st.text("寺僧", min_size=2, max_size=90), seeds, st.integers(1, 4), st.integers(3, 40), st.integers(1, 9))
@@ -70,28 +70,26 @@ def test_assembly_equals_its_reference_and_leaves_every_mask_an_antecedent(rando
         assert all(places[0] < place for place, places in answers)
 
 
-@given(seeds, st.integers(1, 4), st.integers(2, 40), st.floats(0, 1))
-def test_masking_equals_its_reference(random, windows, length, rate):
+@given(seeds, st.integers(1, 4), st.integers(2, 40))
+def test_masking_equals_its_reference(random, windows, length):
     edges = np.sort(random.integers(length, size=(windows, 24))).reshape(windows, 12, 2)
     words = np.concatenate([edges, random.integers(4, size=(windows, 12, 1))], 2)
-    arguments = (
-        words,
-        random.random(4) < 0.7,
-        random.random((windows, 12)) < 0.2,
-        length,
-        rate,
-        int(random.integers(2**32)),
-    )
-    np.testing.assert_array_equal(masking.choose_tokens(*arguments), masking.choose_tokens_reference(*arguments))
+    arguments = (words, random.random(4) < 0.7, random.random((windows, 12)) < 0.2, length)
+    np.testing.assert_array_equal(masking.eligible_tokens(*arguments), masking.eligible_tokens_reference(*arguments))
 
 
 def test_masking_meets_its_rate_and_follows_its_seed():
     words = np.tile(np.arange(1, 200)[None, :, None] * [1, 1, 0], (500, 1, 1))
-    first, second = (
-        masking.choose_tokens(words, np.ones(1, bool), np.zeros((500, 199), bool), 200, 0.15, s) for s in (1, 2)
-    )
-    assert abs(first[:, 1:].mean() - 0.15) < 0.005
-    assert abs((first & second).mean() - 0.15**2) < 0.003
+
+    def mask(seed):
+        tokens = np.zeros((500, 200), int)
+        hidden = masking.mask_batch(tokens, words, np.ones(1, bool), np.zeros((500, 199), bool), 0.15, 7, seed)
+        np.testing.assert_array_equal(tokens, 7 * hidden)
+        return hidden
+
+    np.testing.assert_array_equal(mask(1), mask(1))
+    assert abs(mask(1)[:, 1:].mean() - 0.15) < 0.005
+    assert abs((mask(1) & mask(2)).mean() - 0.15**2) < 0.003
 
 
 def test_chunks_read_as_one_array():

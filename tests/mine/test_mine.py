@@ -6,10 +6,9 @@ import pyarrow as pa
 import pytest
 
 import zarengine
-from zarengine.mine.chunking import chunk_phrases_reference
 from zarengine.mine.instances import KEPT, judge_phrases_reference
 from zarengine.mine.mining import MineStage
-from zarengine.mine.noun_phrases import CLASS, OPENS, ROLES, forced_starts, noun_phrases
+from zarengine.mine.noun_phrases import CLASS, OPENS, ROLES, chunk_phrases_reference, forced_starts, noun_phrases
 from zarengine.mine.shard_format import MineOptions
 from zarengine.models.tokenizer import load_splitter
 from zarengine.schema.records import error_reason
@@ -117,7 +116,7 @@ def test_a_real_shard_has_the_instances_of_the_references(shared, jsonl, tmp_pat
 
     subwords, vocabulary = stage.splitter(analysis), stage.splitter.vocabulary
     start, end, spans, sentence, aligned = stage.phrases(analysis, subwords, {})
-    windows = stage.windows(analysis, subwords.bounds + np.arange(len(subwords.bounds)))
+    windows = stage.windows(analysis, subwords)
     surfaces, tokens = (
         [analysis.text[a:b] for a, b in zip(start, end, strict=True)],
         np.insert(subwords.ids, subwords.bounds[1:], vocabulary.separator),

@@ -1,26 +1,26 @@
-"""What `zarengine bench` runs."""
+"""What `zarengine bench` runs. A suite is a function that takes a `Bench` and yields `Figure`s."""
 
 from collections.abc import Callable, Iterator
 
-from zarengine.bench import device, mine, resolve, scale, speech, train
+from zarengine.bench import device_suite, mine_suites, resolve_suites, runtime_suites, speech_suites, train_suite
 from zarengine.bench.base import Bench, Figure
 
 SUITES: dict[str, Callable[[Bench], Iterator[Figure]]] = {
-    "resolve": resolve.throughput,
-    "scorer": resolve.scorer,
-    "device": device.throughput,
-    "interfaces": resolve.interfaces,
-    "length": resolve.length,
-    "coreference": speech.coreference,
-    "prosody": speech.prosody,
-    "recording": speech.recording,
-    "transcribe": speech.transcribe,
-    "mine": mine.throughput,
-    "spans": mine.spans,
-    "batches": mine.batches,
-    "phrases": mine.phrases,
-    "ray": scale.actors,
-    "scale": scale.planning,
-    "train": train.throughput,
+    "resolve": resolve_suites.throughput,
+    "scorer": resolve_suites.scorer,
+    "device": device_suite.throughput,
+    "interfaces": resolve_suites.interfaces,
+    "length": resolve_suites.length,
+    "coreference": speech_suites.coreference,
+    "prosody": speech_suites.prosody,
+    "recording": speech_suites.recording,
+    "transcribe": speech_suites.transcribe,
+    "mine": mine_suites.throughput,
+    "spans": mine_suites.spans,
+    "batches": mine_suites.batches,
+    "phrases": mine_suites.phrases,
+    "ray": runtime_suites.actors,
+    "scale": runtime_suites.planning,
+    "train": train_suite.throughput,
 }
 DEFAULT = ("resolve", "scorer")

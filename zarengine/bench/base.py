@@ -5,9 +5,9 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -39,8 +39,17 @@ class Figure(NamedTuple):
 
     @property
     def ratio(self) -> float | None:
-        """Ours over theirs."""
+        """Our figure divided by the baseline's."""
         return self.ours / self.theirs if self.theirs else None
+
+
+class Cost(NamedTuple):
+    """What a command took."""
+
+    seconds: float
+    """With its start-up."""
+    megabytes: float
+    """Its peak memory."""
 
 
 @dataclass
@@ -48,17 +57,18 @@ class Bench:
     """One run's setting."""
 
     corpus: list[str]
-    reading: ReadOptions
-    model: str | None
-    encoder: str | None
-    workers: int | None
-    seconds: float
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    model: str | None = None
+    encoder: str | None = None
+    workers: int | None = None
+    seconds: float = 10
     """How long a slow baseline may sample the corpus."""
-    scratch: Path
+    scratch: Path = Path()
+    """A folder for the inputs and outputs that suites write."""
 
     @cached_property
     def folder(self) -> ModelFolder:
-        """The model."""
+        """The folder of the model that is timed."""
         return open_model(self.model or "ja")
 
     @cached_property
@@ -83,9 +93,13 @@ class Bench:
         return [item.usable for item in self.items]
 
     def save(self, texts: list[str]) -> Path:
-        """Write texts as JSON Lines."""
+        """Write texts as JSON Lines, and return the file."""
+        return self.save_records({"text": text} for text in texts)
+
+    def save_records(self, records: Iterable[dict]) -> Path:
+        """Write records as JSON Lines, and return the file."""
         path = self.new_path(".jsonl")
-        path.write_text("".join(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts), "utf-8")
+        path.write_text("".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records), "utf-8")
         return path
 
     def sample(self, characters: int) -> list[str]:
@@ -96,14 +110,27 @@ class Bench:
         """Return a name in the scratch folder that is not in use."""
         return self.scratch / f"{time.monotonic_ns()}{suffix}"
 
-    def command(self, *arguments: object) -> tuple[float, float]:
-        """Run zarengine in a new process. Return its seconds, start-up included, and its peak memory in MB."""
+    def command(self, *arguments: object) -> Cost:
+        """Run zarengine in a new process, and return what that took."""
         line = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "zarengine", *map(str, arguments)]
         finished = subprocess.run(line, capture_output=True, text=True, check=True)
         status, seconds, peak = finished.stdout.split()
         if status != "0":
             raise ZarError(f"zarengine {arguments[0]} failed: {finished.stderr.strip()[-300:]}")
-        return float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6
+        peak_bytes = int(peak) * (1 if sys.platform == "darwin" else 1024)
+        return Cost(float(seconds), peak_bytes / 1e6)
+
+    def resolve(self, *arguments: object, folder: ModelFolder | None = None) -> Cost:
+        """Run `zarengine resolve` on the CPU and without Ray, with the model that is timed or another `folder`."""
+        folder = folder or self.folder
+        model = ["--model", folder.path, "--language", folder.config.language]
+        place = ["--workers", self.cores, "--address", "none", "--device", "cpu"]
+        return self.command("resolve", *arguments, *model, *place)
+
+
+def megabytes(texts: Iterable[str]) -> float:
+    """Return the size of some texts in UTF-8."""
+    return sum(len(text.encode()) for text in texts) / 1e6
 
 
 @contextmanager
@@ -118,7 +145,8 @@ def one_core() -> Iterator[None]:
             with suppress(ProcessLookupError):
                 os.sched_setaffinity(int(thread), cores)
 
-    allow({min(before := os.sched_getaffinity(0))})
+    before = os.sched_getaffinity(0)
+    allow({min(before)})
     try:
         yield
     finally:

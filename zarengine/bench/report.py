@@ -25,13 +25,17 @@ def describe(bench: Bench, figures: dict[str, list[Figure]]) -> dict[str, Any]:
         "model": bench.folder.path.name,
         "dev_f1": bench.folder.config.dev_f1,
         "figures": [
-            {"suite": suite, **f._asdict(), "ratio": f.ratio} for suite, found in figures.items() for f in found
+            {"suite": suite, **figure._asdict(), "ratio": figure.ratio}
+            for suite in figures
+            for figure in figures[suite]
         ],
     }
 
 
 def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def show(report: dict[str, Any]) -> None:
@@ -39,8 +43,8 @@ def show(report: dict[str, Any]) -> None:
     ours, theirs, ratio = (Column(name, justify="right", no_wrap=True) for name in ("ours", "theirs", "ratio"))
     table = Table("measure", "unit", ours, "baseline", theirs, ratio, box=box.SIMPLE_HEAD)
     for row in report["figures"]:
-        numbers = [_number(row[name]) for name in ("ours", "theirs", "ratio")]
-        table.add_row(row["measure"], row["unit"], numbers[0], row["baseline"], *numbers[1:])
+        against = (row["baseline"], _number(row["theirs"]), _number(row["ratio"]))
+        table.add_row(row["measure"], row["unit"], _number(row["ours"]), *against)
     console = Console(highlight=False, markup=False)
     console.width = console.width if console.is_terminal else 140
     console.print(f"{report['cpu']} ({', '.join(report['instructions'])}), {report['cores']} cores")

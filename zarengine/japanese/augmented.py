@@ -30,5 +30,5 @@ class AugmentedCorpus(MappedFolder):
         for batch in self.batches:
             for row in batch.to_pylist():
                 if not row["error"]:
-                    tokens, copies = (np.array(row[name], np.int32) for name in ("tokens", "copies"))
-                    yield Augmented(GoldDocument.from_json(row[LABELS]), tokens, copies)
+                    document = GoldDocument.from_json(row[LABELS])
+                    yield Augmented(document, np.array(row["tokens"], np.int32), np.array(row["copies"], np.int32))

@@ -1,7 +1,7 @@
 """Turns windows of mined tokens into a padded PZERO batch, with one mask or several in each window.
 
-Window w has `tokens[token_bounds[w]:token_bounds[w + 1]]`, and likewise its mentions: rows (start, end, entity,
-maskable) in order, with positions that count from the window's start.
+Window w has `tokens[token_bounds[w]:token_bounds[w + 1]]`, and likewise its mentions. Those are rows of the
+`shard_format`, in order, with positions that count from the window's start.
 """
 
 from itertools import pairwise
@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from numba import njit
 
-START, END, ENTITY, MASKABLE = range(4)
+from zarengine.mine.shard_format import END, ENTITY, MASKABLE, START
 
 
 @njit(nogil=True, cache=True)
@@ -40,28 +40,40 @@ def assemble(
     `specials` are the start, mask and padding ids. A mask's targets are the last tokens of its entity's mentions
     that are not masked.
     """
-    windows, longest, most = len(token_bounds) - 1, 0, 0
+    start_id, mask_id, padding_id = specials
+    windows = len(token_bounds) - 1
+    longest = most_targets = 0
     for window in range(windows):
         first, last = mention_bounds[window], mention_bounds[window + 1]
         longest = max(longest, token_bounds[window + 1] - token_bounds[window])
-        most += masked[first:last].sum() * (last - first)
-    batch, lengths = np.empty((windows, longest + 1), np.int64), np.empty(windows, np.int64)
-    masks, targets = np.empty((masked.sum(), 2), np.int64), np.empty((most, 2), np.int64)
-    position = np.empty(len(mentions), np.int64)
+        most_targets += masked[first:last].sum() * (last - first)
+    batch = np.empty((windows, longest + 1), np.int64)
+    lengths = np.empty(windows, np.int64)
+    masks = np.empty((masked.sum(), 2), np.int64)
+    targets = np.empty((most_targets, 2), np.int64)
+    position = np.empty(len(mentions), np.int64)  # of each mention's mask or last token, in its row
+
     mask = target = 0
     for window in range(windows):
         first, last = mention_bounds[window], mention_bounds[window + 1]
-        source, row = tokens[token_bounds[window] : token_bounds[window + 1]], batch[window]
-        row[0], read, written = specials[0], 0, 1
+        source = tokens[token_bounds[window] : token_bounds[window + 1]]
+        row = batch[window]
+        row[0] = start_id
+        read = 0
+        written = 1
         for mention in range(first, last):
             if masked[mention]:
                 written = _copy(source, read, mentions[mention, START], row, written)
-                row[written], position[mention] = specials[1], written
-                read, written = mentions[mention, END], written + 1
+                row[written] = mask_id
+                position[mention] = written
+                read = mentions[mention, END]
+                written += 1
             else:
                 position[mention] = written + mentions[mention, END] - 1 - read
-        lengths[window] = written = _copy(source, read, len(source), row, written)
-        row[written:] = specials[2]
+        written = _copy(source, read, len(source), row, written)
+        lengths[window] = written
+        row[written:] = padding_id
+
         for mention in range(first, last):
             if masked[mention]:
                 masks[mask, 0], masks[mask, 1] = window, position[mention]
@@ -75,6 +87,7 @@ def assemble(
 
 @njit(nogil=True, cache=True)
 def _copy(source: np.ndarray, start: int, end: int, row: np.ndarray, written: int) -> int:
+    """Put `source[start:end]` after the `written` tokens of a row, and return how many it then has."""
     if not 0 <= start <= end <= len(source) or written + end - start > len(row):
         raise IndexError("a mention lies outside its window")
     for at in range(end - start):
@@ -95,12 +108,14 @@ def assemble_reference(
     tokens: list[int], mentions: list[list[int]], masked: list[bool], specials: tuple[int, int, int]
 ) -> tuple[list[int], list[tuple[int, list[int]]]]:
     """Return one window's tokens, and each mask's position with its targets', plainly."""
+    start_id, mask_id, _ = specials
     hidden = [mention for mention, is_masked in zip(mentions, masked, strict=True) if is_masked]
-    starts = {mention[START] for mention in hidden}
-    kept = [at for at in range(len(tokens)) if not any(m[START] < at < m[END] for m in hidden)]
-    row = [specials[0], *(specials[1] if at in starts else tokens[at] for at in kept)]
     shown = [mention for mention, is_masked in zip(mentions, masked, strict=True) if not is_masked]
-    return row, [
-        (1 + kept.index(mask[START]), [1 + kept.index(m[END] - 1) for m in shown if m[ENTITY] == mask[ENTITY]])
-        for mask in hidden
-    ]
+    starts = {mention[START] for mention in hidden}
+    kept = [at for at in range(len(tokens)) if not any(mention[START] < at < mention[END] for mention in hidden)]
+    row = [start_id, *(mask_id if at in starts else tokens[at] for at in kept)]
+    answers = []
+    for mask in hidden:
+        targets = [1 + kept.index(mention[END] - 1) for mention in shown if mention[ENTITY] == mask[ENTITY]]
+        answers.append((1 + kept.index(mask[START]), targets))
+    return row, answers

@@ -5,8 +5,16 @@ from bisect import bisect_left, bisect_right
 import numpy as np
 from numba import njit
 
+from zarengine.mine.shard_format import START, WINDOW_START
+
 KEPT, ALONE, OUTSIDE, UNALIGNED, OVER_CAP = range(5)
-"""What becomes of a phrase."""
+"""A phrase's fate: it makes an instance, or is dropped for one of the `REASONS`."""
+REASONS = {
+    ALONE: "no other occurrence in the window",
+    UNALIGNED: "shares a subword with its neighbour",
+    OUTSIDE: "cut off by the length limit",
+    OVER_CAP: "over the cap",
+}
 
 
 @njit(nogil=True, cache=True)
@@ -19,17 +27,20 @@ def judge_phrases(
     last phrase before with the same surface. Only a phrase's neighbours are looked at, so time is linear.
     """
     count = len(spans)
-    paired, answered = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
+    paired = np.zeros(count, np.bool_)
+    answered = np.zeros(count, np.bool_)  # whether the window of its own sentence has another occurrence
     for phrase in range(count):
         before = previous[phrase]
-        if before >= 0 and spans[before, 0] >= windows[sentence[phrase], 0]:
+        if before >= 0 and spans[before, START] >= windows[sentence[phrase], WINDOW_START]:
             paired[phrase] = paired[before] = answered[phrase] = True
             answered[before] |= sentence[before] == sentence[phrase]
-    fate, kept = np.empty(count, np.int8), 0
+
+    fate = np.empty(count, np.int8)
+    kept = 0  # in this sentence
     for phrase in range(count):
         if phrase and sentence[phrase] != sentence[phrase - 1]:
             kept = 0
-        if spans[phrase, 0] < windows[sentence[phrase], 0]:
+        if spans[phrase, START] < windows[sentence[phrase], WINDOW_START]:
             fate[phrase] = OUTSIDE
         elif not answered[phrase]:
             fate[phrase] = ALONE
@@ -45,11 +56,12 @@ def judge_phrases_reference(
     spans: np.ndarray, sentence: np.ndarray, surfaces: list[str], aligned: np.ndarray, windows: np.ndarray, cap: int
 ) -> list[tuple[int, list[int]]]:
     """Return each phrase's fate and its targets, plainly: by comparing it with every phrase of its window."""
-    starts, sentences = spans[:, 0].tolist(), sentence.tolist()
+    starts = spans[:, START].tolist()
+    sentences = sentence.tolist()
     judged: list[tuple[int, list[int]]] = []
     kept: dict[int, int] = {}
     for phrase, own in enumerate(sentences):
-        window = range(bisect_left(starts, windows[own, 0]), bisect_right(sentences, own))
+        window = range(bisect_left(starts, windows[own, WINDOW_START]), bisect_right(sentences, own))
         targets = [other for other in window if other != phrase and surfaces[other] == surfaces[phrase]]
         if phrase not in window:
             fate = OUTSIDE

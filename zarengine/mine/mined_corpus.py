@@ -14,6 +14,8 @@ from zarengine.mine.shard_format import (
     FIRST_MENTION,
     FORMAT_VERSION,
     MASKED,
+    MENTION_COLUMNS,
+    MENTION_TOKENS,
     WINDOW_END,
     WINDOW_START,
 )
@@ -22,7 +24,8 @@ from zarengine.schema.arrays import view
 from zarengine.schema.relations import IGNORED
 from zarengine.text.subwords import Vocabulary
 
-_COLUMNS = ("tokens", "mentions", "instances")
+_MASKED_SHARE = 0.8  # of the tokens that Cloze asks for
+_REPLACED_SHARE = 0.1
 
 
 class PzeroBatch(NamedTuple):
@@ -42,18 +45,32 @@ class ClozeBatch(NamedTuple):
     tokens: np.ndarray
     lengths: np.ndarray
     labels: np.ndarray
+    """The original of each token that is asked for, and `IGNORED` elsewhere."""
+
+
+class _Windows(NamedTuple):
+    """Some instances, and their tokens before masking."""
+
+    instances: np.ndarray
+    document: np.ndarray
+    tokens: np.ndarray
+    token_bounds: np.ndarray
 
 
 class _Column:
-    """A column of lists, over all shards."""
+    """A column that has a list for each document, over all shards."""
 
     def __init__(self, batches: list[pa.RecordBatch], name: str) -> None:
-        arrays = []
-        for values in (batch[name].flatten() for batch in batches):
-            is_rows = pa.types.is_fixed_size_list(values.type)
-            arrays.append(view(values.flatten()).reshape(-1, values.type.list_size) if is_rows else view(values))
-        self.arrays, self.values = arrays, Chunks(arrays)
+        self.arrays = [_as_array(batch[name].flatten()) for batch in batches]
+        self.values = Chunks(self.arrays)
         self.bounds = bounds_of(np.concatenate([np.diff(view(batch[name].offsets)) for batch in batches]))
+
+
+def _as_array(values: pa.Array) -> np.ndarray:
+    """Return a view of numbers, or of rows of numbers."""
+    if pa.types.is_fixed_size_list(values.type):
+        return view(values.flatten()).reshape(-1, values.type.list_size)
+    return view(values)
 
 
 class MinedCorpus(MappedFolder):
@@ -62,7 +79,10 @@ class MinedCorpus(MappedFolder):
     def __init__(self, folder: str | Path) -> None:
         super().__init__(folder, "mine", FORMAT_VERSION)
         self.vocabulary = Vocabulary(**self.settings["vocabulary"])
-        self._tokens, self._mentions, self._instances = (_Column(self.batches, name) for name in _COLUMNS)
+        self._special_ids = (self.vocabulary.start, self.vocabulary.mask, self.vocabulary.padding)
+        self._tokens = _Column(self.batches, "tokens")
+        self._mentions = _Column(self.batches, "mentions")
+        self._instances = _Column(self.batches, "instances")
 
     def __len__(self) -> int:
         return int(self._instances.bounds[-1])
@@ -75,55 +95,67 @@ class MinedCorpus(MappedFolder):
     @cached_property
     def windows(self) -> np.ndarray:
         """One instance for each distinct window: the indexes to use with several masks."""
-        opens = np.diff(np.concatenate([rows[:, WINDOW_END] for rows in self._instances.arrays]), prepend=-1) != 0
-        starts = self._instances.bounds[:-1]
-        opens[starts[starts < len(self)]] = True
-        return np.flatnonzero(opens)
+        window_ends = np.concatenate([rows[:, WINDOW_END] for rows in self._instances.arrays])
+        is_new = np.diff(window_ends, prepend=-1) != 0
+        document_starts = self._instances.bounds[:-1]
+        is_new[document_starts[document_starts < len(self)]] = True
+        return np.flatnonzero(is_new)
 
     def used_tokens(self) -> np.ndarray:
-        """Return the ids that occur."""
+        """Return the subword ids that occur in the corpus."""
         return np.unique(np.concatenate([np.unique(tokens) for tokens in self._tokens.arrays]))
 
     def pzero(self, indexes: np.ndarray, rate: float = 0.0, random: np.random.Generator | None = None) -> PzeroBatch:
         """Assemble instances. With a `rate`, that share of each window's other repeated phrases is masked too."""
         instances, document, tokens, token_bounds = self._fetch(indexes)
+        first, end = instances[:, FIRST_MENTION], instances[:, END_MENTION]
         base = self._mentions.bounds[document]
-        mentions = self._mentions.values.gather(base + instances[:, FIRST_MENTION], base + instances[:, END_MENTION])
-        bounds = bounds_of(instances[:, END_MENTION] - instances[:, FIRST_MENTION])
-        window, own = owners(bounds), bounds[:-1] + instances[:, MASKED] - instances[:, FIRST_MENTION]
-        mentions[:, :2] -= instances[window, WINDOW_START, None]
+        mentions = self._mentions.values.gather(base + first, base + end)
+        bounds = bounds_of(end - first)
+        window = owners(bounds)
+        mentions[:, MENTION_TOKENS] -= instances[window, WINDOW_START, None]
+
+        own = bounds[:-1] + instances[:, MASKED] - first
         masked = np.zeros(len(mentions), bool)
         if rate:
             wanted = np.random.default_rng(random).random(len(mentions)) < rate
             wanted[own] = True
             masked = choose_masks(mentions, bounds, wanted)
-            own = own[np.bincount(window, masked, len(own)) == 0]
+            has_no_mask = np.bincount(window, masked, len(own)) == 0
+            own = own[has_no_mask]
         masked[own] = True
-        specials = (self.vocabulary.start, self.vocabulary.mask, self.vocabulary.padding)
-        return PzeroBatch(*assemble(tokens, token_bounds, mentions, bounds, masked, specials))
+        return PzeroBatch(*assemble(tokens, token_bounds, mentions, bounds, masked, self._special_ids))
 
     def cloze(self, indexes: np.ndarray, random: np.random.Generator, rate: float = 0.15) -> ClozeBatch:
         """Assemble windows as BERT has them: of the chosen tokens, 80% are masked, 10% replaced and 10% kept."""
-        _, _, flat, bounds = self._fetch(indexes)
-        vocabulary = self.vocabulary
-        nothing = np.empty((0, 4), np.int32), np.zeros(len(bounds), np.int64), np.empty(0, bool)
+        windows = self._fetch(indexes)
+        no_mentions = np.empty((0, MENTION_COLUMNS), np.int32)
+        mention_bounds = np.zeros(len(windows.token_bounds), np.int64)
         tokens, lengths, _, _ = assemble(
-            flat, bounds, *nothing, (vocabulary.start, vocabulary.mask, vocabulary.padding)
+            windows.tokens, windows.token_bounds, no_mentions, mention_bounds, np.empty(0, bool), self._special_ids
         )
         draws = random.random(tokens.shape, np.float32)
         rows, places = np.nonzero(draws < rate)
-        keep = (places > 0) & (places < lengths[rows]) & (tokens[rows, places] != vocabulary.separator)
-        chosen, labels = (rows[keep], places[keep]), np.full(tokens.shape, IGNORED)
-        labels[chosen], share = tokens[chosen], draws[chosen] / rate
+        is_text = (places > 0) & (places < lengths[rows]) & (tokens[rows, places] != self.vocabulary.separator)
+        chosen = (rows[is_text], places[is_text])
+        labels = np.full(tokens.shape, IGNORED)
+        labels[chosen] = tokens[chosen]
+
+        chance = draws[chosen] / rate
         # A replacement is drawn from the batch, so that it is a token that occurs in such text.
-        others = random.choice(flat, len(share))
-        tokens[chosen] = np.select([share < 0.8, share < 0.9], [np.int64(vocabulary.mask), others], labels[chosen])
+        replacements = random.choice(windows.tokens, len(chance))
+        tokens[chosen] = np.select(
+            [chance < _MASKED_SHARE, chance < _MASKED_SHARE + _REPLACED_SHARE],
+            [np.int64(self.vocabulary.mask), replacements],
+            labels[chosen],
+        )
         return ClozeBatch(tokens, lengths, labels)
 
-    def _fetch(self, indexes: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Return the instances, their documents, and their windows' tokens with bounds."""
+    def _fetch(self, indexes: np.ndarray) -> _Windows:
         indexes = np.asarray(indexes, np.int64)
         instances = self._instances.values.gather(indexes, indexes + 1)
         document = np.searchsorted(self._instances.bounds, indexes, "right") - 1
-        start, end = (self._tokens.bounds[document] + instances[:, edge] for edge in (WINDOW_START, WINDOW_END))
-        return instances, document, self._tokens.values.gather(start, end), bounds_of(end - start)
+        base = self._tokens.bounds[document]
+        start = base + instances[:, WINDOW_START]
+        end = base + instances[:, WINDOW_END]
+        return _Windows(instances, document, self._tokens.values.gather(start, end), bounds_of(end - start))

@@ -6,9 +6,19 @@ All positions and indexes count from the start of their document.
 from dataclasses import dataclass
 
 FORMAT_VERSION = 1
-# A row of `mentions` is a noun phrase whose surface recurs nearby: see zarengine.mine.assembly. A row of `instances`
-# is its window's start and end, the range of the mentions in that window, and the mention to mask (-1 for Cloze).
+
+# The columns of `mentions`, which has a row for each noun phrase that recurs nearby: the range of its tokens, the first
+# mention with the same characters, and whether a mask would hide this phrase and nothing else.
+START, END, ENTITY, MASKABLE = range(4)
+MENTION_COLUMNS = 4
+MENTION_TOKENS = slice(START, END + 1)
+
+# The columns of `instances`: the range of the window's tokens, the range of its mentions, and the mention to mask,
+# which is -1 for Cloze.
 WINDOW_START, WINDOW_END, FIRST_MENTION, END_MENTION, MASKED = range(5)
+WINDOW_TOKENS = slice(WINDOW_START, WINDOW_END + 1)
+WINDOW_MENTIONS = slice(FIRST_MENTION, MASKED + 1)
+
 EXCLUDED = ("もの", "こと", "ため", "何", "誰")
 
 
@@ -24,6 +34,7 @@ class MineOptions:
     max_length: int = 512
     """Tokens of an instance, the start token and the separators included. Longer windows lose their beginning."""
     excluded: tuple[str, ...] = EXCLUDED
+    """Phrases that are never masked and are never targets."""
     cap: int | None = None
     """The most instances of one window: its first ones."""
     language: str | None = None

@@ -18,14 +18,16 @@ from zarengine.schema.errors import require_extra
 from zarengine.text.timeline import Timeline
 
 _RATE = "tokens/s"
-_SAMPLE, _BATCH = 60_000, 32  # characters; windows
+_SAMPLE = 60_000  # characters
+_BATCH = 32  # windows
 
 
 class _Recorded:
     """Gives answers that were found before, and does only the work that feeding a GPU takes."""
 
     def __init__(self, choices: Choices, padding: int) -> None:
-        self.choices, self.padding = choices, padding
+        self.choices = choices
+        self.padding = padding
 
     def __call__(self, features: Features) -> Choices:
         pad_windows([features.window(index) for index in range(len(features.plan))], self.padding)
@@ -35,17 +37,21 @@ class _Recorded:
 def throughput(bench: Bench) -> Iterator[Figure]:
     """The command against plain PyTorch with the same model, and what one core can feed to a device."""
     require_extra("train", "Timing the baselines")
-    folder, device = bench.folder, str(place(bench.folder, Placement()).device)
-    tokens = sum(len(featuriser_of(folder)(batch).subwords.ids) for batch in batched(bench.texts, len))
-    features = featuriser_of(folder)(sample := bench.sample(_SAMPLE))
-    baseline = "plain PyTorch in fp32, the model alone", len(features.subwords.ids) / _plain(bench, features, device)
+    folder = bench.folder
+    device = str(place(folder, Placement()).device)
+    featurise = featuriser_of(folder)
+    sample = bench.sample(_SAMPLE)
+    features = featurise(sample)
+    plain_rate = len(features.subwords.ids) / _seconds_in_torch(bench, features, device)
+
+    tokens = sum(len(featurise(batch).subwords.ids) for batch in batched(bench.texts, len))
     options = ["--model", folder.path, "--language", "ja", "--device", device]
-    for address in ["none", "local"] if device != "cpu" and find_spec("ray") else ["none"]:
-        seconds = bench.command(
-            "resolve", bench.save(bench.texts), "-o", bench.new_path(), "--address", address, *options
-        )
-        name = f"command on {device}" + (", with Ray" if address == "local" else "")
-        yield Figure(name, _RATE, tokens / seconds[0], *baseline)
+    addresses = {f"command on {device}": "none"}
+    if device != "cpu" and find_spec("ray"):
+        addresses[f"command on {device}, with Ray"] = "local"
+    for name, address in addresses.items():
+        cost = bench.command("resolve", bench.save(bench.texts), "-o", bench.new_path(), "--address", address, *options)
+        yield Figure(name, _RATE, tokens / cost.seconds, "plain PyTorch in fp32, the model alone", plain_rate)
 
     model = FusedResolver(folder, Placement(device=device))
     model.answer = _Recorded(model.answer(features), folder.config.vocabulary.padding)
@@ -58,14 +64,15 @@ def throughput(bench: Bench) -> Iterator[Figure]:
         yield Figure("all but the model, one core", _RATE, len(features.subwords.ids) / timed(all_but_the_model, 3))
 
 
-def _plain(bench: Bench, features: Features, device: str) -> float:
-    """Return the seconds for windows that are already sorted, padded and on the device."""
+def _seconds_in_torch(bench: Bench, features: Features, device: str) -> float:
+    """Time the model in plain PyTorch, on windows that are already sorted, padded and on the device."""
     import torch
 
     from zarengine.models.scoring import choose
     from zarengine.models.torch_network import load_module
 
-    model, padding = load_module(bench.folder, device), bench.folder.config.vocabulary.padding
+    model = load_module(bench.folder, device)
+    padding = bench.folder.config.vocabulary.padding
     windows = sorted(map(features.window, range(len(features.plan))), key=lambda window: len(window.tokens))
     padded = (pad_windows(windows[at : at + _BATCH], padding) for at in range(0, len(windows), _BATCH))
     batches = [[torch.from_numpy(array).to(device) for array in arrays] for arrays in padded]

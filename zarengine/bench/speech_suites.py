@@ -1,13 +1,13 @@
 """The suites that time prosody, transcription and English coreference."""
 
-import json
 from collections.abc import Iterator
+from functools import partial
 from itertools import cycle
 
 import numpy as np
 
 from zarengine.bench.base import Bench, Figure, one_core, timed
-from zarengine.bench.baselines import bert_tokens_per_second
+from zarengine.bench.baselines import bert_tokens_per_second, pass_lengths
 from zarengine.coreference.discourse import read_discourse
 from zarengine.models.folder import open_model
 from zarengine.schema.errors import ZarError, require_extra
@@ -15,13 +15,15 @@ from zarengine.schema.speech import Speech, read_speech
 from zarengine.speech.prosody.detector import open_detector
 from zarengine.text.timeline import Timeline
 
-_RATE, _REAL_TIME = 16_000, "x real time"
+_RATE = 16_000  # samples a second
+_REAL_TIME = "x real time"
 
 
 def _spoken(bench: Bench) -> list[Speech]:
     require_extra("speech", "Timing speech")
     found = [item.speech for item in bench.items if item.speech and item.speech.audio and item.speech.are_words]
-    if not (found := [speech for speech in found if speech.timed.any() and speech.timed.all()]):
+    found = [speech for speech in found if speech.timed.any() and speech.timed.all()]
+    if not found:
         raise ZarError("The corpus has no audio with timed words. Give one with --corpus, such as examples/speech.")
     return found
 
@@ -32,14 +34,17 @@ def long_recording(bench: Bench, seconds: float) -> tuple[str, list[dict], float
 
     from zarengine.speech.audio import read_blocks
 
-    path, words, done = str(bench.new_path(".flac")), [], 0.0
+    path = str(bench.new_path(".flac"))
+    words = []
+    done = 0.0
     with soundfile.SoundFile(path, "w", _RATE, 1) as sound:
         for speech in cycle(_spoken(bench)):
             for (first, last), (start, end) in zip(speech.offsets, (speech.times + done).tolist(), strict=True):
                 words.append({"text": speech.text[first:last], "start": start, "end": end})
             for block in read_blocks(speech.audio or "", _RATE):
                 sound.write(block.mean(1).clip(-1, 1))
-            if (done := sound.frames / _RATE) >= seconds:
+            done = sound.frames / _RATE
+            if done >= seconds:
                 break
     return path, words, done
 
@@ -60,7 +65,8 @@ def prosody(bench: Bench) -> Iterator[Figure]:
         )
         return np.nan_to_num(hertz), chance
 
-    detector, speech = Detector(open_detector(None)), read_speech(words, True, None, " ", audio)
+    detector = Detector(open_detector(None))
+    speech = read_speech(words, True, None, " ", audio)
     block = next(read_blocks(audio, RATE))
     with one_core():
         ours = seconds / timed(lambda: detector(speech), 2)
@@ -72,10 +78,10 @@ def prosody(bench: Bench) -> Iterator[Figure]:
 def recording(bench: Bench) -> Iterator[Figure]:
     """The command on a recording of two hours and its transcript."""
     audio, words, seconds = long_recording(bench, 7200)
-    (source := bench.new_path(".jsonl")).write_text(json.dumps({"language": "en", "audio": audio, "words": words}))
-    spent, peak = bench.command("resolve", source, "-o", bench.new_path(".jsonl"), "--workers", bench.cores)
-    yield Figure("two hours, prosody and coreference", _REAL_TIME, seconds / spent)
-    yield Figure("two hours, peak memory", "MB", peak)
+    source = bench.save_records([{"language": "en", "audio": audio, "words": words}])
+    cost = bench.command("resolve", source, "-o", bench.new_path(".jsonl"), "--workers", bench.cores)
+    yield Figure("two hours, prosody and coreference", _REAL_TIME, seconds / cost.seconds)
+    yield Figure("two hours, peak memory", "MB", cost.megabytes)
 
 
 def transcribe(bench: Bench) -> Iterator[Figure]:
@@ -85,33 +91,22 @@ def transcribe(bench: Bench) -> Iterator[Figure]:
 
     for name in ("openai/whisper-tiny", "openai/whisper-base", "openai/whisper-small"):
         whisper = Whisper(name, None, bench.cores)
-        yield Figure(name, _REAL_TIME, seconds / timed(lambda: whisper(audio, "en")))  # noqa: B023 (it runs at once)
+        yield Figure(name, _REAL_TIME, seconds / timed(partial(whisper, audio, "en")))
 
 
 def coreference(bench: Bench) -> Iterator[Figure]:
     """The command on English text, with start-up, against an encoder of fastcoref's shape on the same tokens."""
     require_extra("train", "Timing the baselines")
     folder = open_model(bench.model or "en")
-    if not (texts := [item.usable for item in bench.items if item.language == folder.config.language != "ja"]):
+    texts = [item.usable for item in bench.items if item.language == folder.config.language != "ja"]
+    if not texts:
         raise ZarError("The corpus has no English text. Give one with --corpus, such as a CoNLL-U file.")
-    options = (
-        "--model",
-        folder.path,
-        "--language",
-        folder.config.language,
-        "--workers",
-        bench.cores,
-        "--address",
-        "none",
-    )
-    seconds, peak = bench.command("resolve", bench.save(texts), "-o", bench.new_path(".jsonl"), *options)
+    cost = bench.resolve(bench.save(texts), "-o", bench.new_path(".jsonl"), folder=folder)
     discourse = read_discourse(texts, Timeline(texts), folder.splitter, folder.config.options)
     counts = np.diff(discourse.subwords.bounds[discourse.analysis.document_sentences]).tolist()
-    size = folder.config.window - 2
-    lengths = [count // -(-count // size) + 2 for count in counts for _ in range(-(-count // size))]
+    lengths = pass_lengths(counts, folder.config.window)
+    ours = sum(lengths) / cost.seconds
     theirs = bert_tokens_per_second(bench, lengths, layers=6)
-    yield Figure(
-        "command, to JSON Lines", "tokens/s", sum(lengths) / seconds, "6 x 768 encoder (random weights)", theirs
-    )
-    yield Figure("peak memory", "MB", peak)
+    yield Figure("command, to JSON Lines", "tokens/s", ours, "6 x 768 encoder (random weights)", theirs)
+    yield Figure("peak memory", "MB", cost.megabytes)
     yield Figure("the model on its dev data", "CoNLL score", folder.config.dev_f1["CoNLL score"])

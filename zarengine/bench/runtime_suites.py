@@ -1,10 +1,11 @@
 """The suites that time the runtime: on a private Ray, and on many files."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 
-from zarengine.bench.base import Bench, Figure, timed
+from zarengine.bench.base import Bench, Figure, megabytes, timed
 from zarengine.corpus.files import locate
 from zarengine.corpus.reader import ReadOptions
 from zarengine.mine.mining import MineStage
@@ -24,24 +25,23 @@ def _folder(bench: Bench, format: str) -> OutputFolder:
     return OutputFolder(*locate(str(bench.new_path())), format)
 
 
-def _rates(bench: Bench, name: str, stages: list[Stage], texts: list[str], format: str) -> Iterator[Figure]:
-    """Compare actors with each other and with one process. There are two `stages`: a started one cannot travel."""
-    files, size = (
-        find_inputs([str(bench.save(texts))], None, ReadOptions())[0],
-        sum(len(t.encode()) for t in texts) / 1e6,
-    )
-    stages[0].start(bench.cores)
-    here = size / timed(
-        lambda: Job(stages[0], files, workers=bench.cores, address="none").write(str(bench.new_path()), format)
-    )
+def _rates(bench: Bench, name: str, new_stage: Callable[[], Stage], texts: list[str], format: str) -> Iterator[Figure]:
+    """Compare several actors with one, and with one process on as many cores."""
+    files, _ = find_inputs([str(bench.save(texts))], None, ReadOptions())
+    size = megabytes(texts)
+    stage = new_stage()
+    stage.start(bench.cores)
+    job = Job(stage, files, workers=bench.cores, address="none")
+    here = size / timed(lambda: job.write(str(bench.new_path()), format))
     rates = {}
     with connected(LOCAL, bench.cores) as ray:
         from zarengine.runtime.actors import Actors
 
         for count in (1, bench.cores):
-            with closing(Actors(stages[1], ReadOptions(), count, count)) as workers:
+            with closing(Actors(new_stage(), ReadOptions(), count, count)) as workers:
                 ray.get([worker.ready.remote() for worker in workers.workers])
-                folder, started = _folder(bench, format), time.perf_counter()
+                folder = _folder(bench, format)
+                started = time.perf_counter()
                 shards = plan_folder(folder, files, ReadOptions(), {})
                 list(workers.write(shards, folder))
                 folder.close(shards, {}, folder.finished())
@@ -53,26 +53,29 @@ def _rates(bench: Bench, name: str, stages: list[Stage], texts: list[str], forma
 def actors(bench: Bench) -> Iterator[Figure]:
     """Ray past its start-up, from a file to a folder of shards."""
     model = str(bench.folder.path)
-    resolving: list[Stage] = [ResolveStage(ResolveOptions(model, "ja", device="cpu")) for _ in range(2)]
+    resolving = partial(ResolveStage, ResolveOptions(model, "ja", device="cpu"))
     yield from _rates(bench, "resolve", resolving, bench.sample(800_000), "parquet")
-    mining: list[Stage] = [MineStage(MineOptions(encoder=bench.encoder or model, language="ja")) for _ in range(2)]
+    mining = partial(MineStage, MineOptions(encoder=bench.encoder or model, language="ja"))
     yield from _rates(bench, "mine", mining, bench.texts, "arrow")
 
 
 def planning(bench: Bench) -> Iterator[Figure]:
     """Memory as the corpus grows, a rerun that has nothing to do, and planning many small files."""
-    sample, options = bench.sample(1_000_000), ["--model", bench.folder.path, "--language", "ja", "--address", "none"]
-    commands = [("resolve", bench.save(texts), "-o", bench.new_path(), *options) for texts in (sample[::10], sample)]
-    small, large = (bench.command(*command)[1] for command in commands)
-    yield Figure("resolve, peak memory", "MB", large, "a tenth of the input", small)
-    yield Figure("rerun of a finished job", "s", bench.command(*commands[1])[0])
+    sample = bench.sample(1_000_000)
+    tenth = bench.resolve(bench.save(sample[::10]), "-o", bench.new_path())
+    job = (bench.save(sample), "-o", bench.new_path())
+    yield Figure("resolve, peak memory", "MB", bench.resolve(*job).megabytes, "a tenth of the input", tenth.megabytes)
+    yield Figure("rerun of a finished job", "s", bench.resolve(*job).seconds)
+
     inputs = bench.new_path()
     for number in range(_FILES):
-        if number % 1000 == 0:
-            (folder := inputs / str(number)).mkdir(parents=True)
-        (folder / f"{number}.txt").write_text("本")
-    output = _folder(bench, "parquet")
-    seconds = timed(
-        lambda: plan_folder(output, find_inputs([str(inputs)], output.path, ReadOptions())[0], ReadOptions(), {})
-    )
-    yield Figure(f"planning {_FILES:,} files", "s", seconds)
+        path = inputs / str(number // 1000) / f"{number}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("本", "utf-8")
+
+    def plan() -> None:
+        output = _folder(bench, "parquet")
+        files, _ = find_inputs([str(inputs)], output.path, ReadOptions())
+        plan_folder(output, files, ReadOptions(), {})
+
+    yield Figure(f"planning {_FILES:,} files", "s", timed(plan))
