@@ -11,7 +11,8 @@ demo: $(VENV)/.plain
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest
 
-# Installs the package, and Ray, into fresh environments, so it needs the package index and a few minutes.
+# Installs the package into fresh environments, once with its oldest dependencies and once with Ray,
+# so it needs the package index and a few minutes.
 test-job: $(VENV)/.dev
 	$(BIN)/python -m pytest -m job
 
