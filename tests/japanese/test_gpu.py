@@ -39,7 +39,12 @@ def test_batches_give_the_answers_of_single_windows_even_when_memory_runs_out():
         load_module(folder),
         featuriser_of(folder)(["姉は本を買った。読んだ。", "雨だ。", "", "駅で待つ。", "寝た。"]),
     )
-    expected, sizes = WindowAnswerer(TorchNetwork(model), folder.scorer_tables(), folder.config.head.dot)(features), []
+    expected, sizes = (
+        WindowAnswerer(
+            TorchNetwork(model), folder.scorer_tables(), folder.config.head.dot, bool(folder.config.head.memory)
+        )(features).choices,
+        [],
+    )
 
     def small_memory(_, inputs):
         sizes.append(len(inputs[0]))
@@ -47,6 +52,8 @@ def test_batches_give_the_answers_of_single_windows_even_when_memory_runs_out():
             raise torch.OutOfMemoryError
 
     model.register_forward_pre_hook(small_memory)
-    for ours, theirs in zip(GpuAnswerer(model, folder.config.vocabulary.padding)(features), expected, strict=True):
+    for ours, theirs in zip(
+        GpuAnswerer(model, folder.config.vocabulary.padding)(features).choices, expected, strict=True
+    ):
         np.testing.assert_allclose(ours, theirs, atol=1e-3)
     assert max(sizes) > 2

@@ -161,7 +161,7 @@ def test_masking_at_collation_spares_target_predicates_whole(recipe, encoders, n
 
 def test_naist_trains_only_its_own_relations_and_says_general(run, recipe, naist, tmp_path):
     data = [f"data.train={naist}#train", f"data.dev={naist}#dev"]
-    targets = FusedTask(load_recipe(str(recipe), data)).examples(0)[0].targets
+    targets = FusedTask(load_recipe(str(recipe), data)).batch(0, np.array([0]), np.random.default_rng(0))["targets"][0]
     assert targets.any((0, 2)).tolist() == [True, True, True, False, False, False, True, False]
     run("train", recipe, *data, "optimiser.epochs=40", "validate_every=40", f"output={tmp_path / 'm'}")
     report = run("evaluate", f"{naist}#test", "--model", tmp_path / "m", "--json").rows[0]

@@ -47,8 +47,8 @@ def test_any_encoder_exports_to_a_graph_that_equals_pytorch_at_any_length(
         load_module(folder),
     )
     for window in map(features.window, range(len(features.plan))):
-        expected = reference(*(torch.from_numpy(array)[None] for array in window[:3]))[0].detach().numpy()
-        np.testing.assert_allclose(fast.run(window[:3]), expected, atol=0.15 if weights == "int8" else 1e-4)
+        expected = reference(*(torch.from_numpy(array)[None] for array in window.inputs))[0].detach().numpy()
+        np.testing.assert_allclose(fast.run(window.inputs), expected, atol=0.15 if weights == "int8" else 1e-4)
 
 
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(run, recipe, tmp_path):

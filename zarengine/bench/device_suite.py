@@ -9,9 +9,9 @@ import pyarrow as pa
 from zarengine.bench.base import Bench, Figure, one_core, timed
 from zarengine.corpus.batching import batched
 from zarengine.corpus.writers import write_batches
+from zarengine.japanese.answering import Findings
 from zarengine.japanese.argument_resolver import FusedResolver
 from zarengine.japanese.features import Features, featuriser_of, pad_windows
-from zarengine.kernels.scorer import Choices
 from zarengine.models.devices import place
 from zarengine.models.network import Placement
 from zarengine.schema.errors import require_extra
@@ -25,13 +25,13 @@ _BATCH = 32  # windows
 class _Recorded:
     """Gives answers that were found before, and does only the work that feeding a GPU takes."""
 
-    def __init__(self, choices: Choices, padding: int) -> None:
-        self.choices = choices
+    def __init__(self, findings: Findings, padding: int) -> None:
+        self.findings = findings
         self.padding = padding
 
-    def __call__(self, features: Features) -> Choices:
+    def __call__(self, features: Features) -> Findings:
         pad_windows([features.window(index) for index in range(len(features.plan))], self.padding)
-        return self.choices
+        return self.findings
 
 
 def throughput(bench: Bench) -> Iterator[Figure]:

@@ -103,9 +103,10 @@ def scorer(bench: Bench) -> Iterator[Figure]:
     network = open_network(bench.folder, Placement(workers=1))
     tables = bench.folder.scorer_tables()
     dot = bench.folder.config.head.dot
-    kernel = WindowAnswerer(network, tables, dot).scorer
+    answerer = WindowAnswerer(network, tables, dot, with_notes=False)
+    kernel = answerer.scorer
     windows = sorted(islice(_windows(bench, bench.texts), 400), key=lambda window: len(window.nodes))
-    states = [network.run(window[:3]) for window in windows]
+    states = [network.run(window.inputs)[:, : answerer.width].copy() for window in windows]
     pairs = [window.pairs for window in windows]
     table, weights, bias = map(torch.from_numpy, tables)
     torch.set_num_threads(1)

@@ -105,7 +105,7 @@ def evaluate(
     from zarengine.evaluate.systems import Comparison, evaluate_systems
     from zarengine.models.network import Placement
     from zarengine.schema.scoring_options import ScoringOptions
-    from zarengine.view.scores import show_chain_report, show_report
+    from zarengine.view.scores import show_report
 
     comparison = Comparison(model or (), predicted or (), against or (), threshold, Placement(backend, device, workers))
     scoring = ScoringOptions(hints, stripped, singletons, prosody or (), accent_column, boundary_column)
@@ -113,4 +113,4 @@ def evaluate(
     if as_json:
         print(json.dumps(report))
     else:
-        (show_chain_report if "conll" in report else show_report)(report)
+        show_report(report)

@@ -9,11 +9,10 @@ import pyarrow as pa
 
 from zarengine.japanese.answering import Answerer, WindowAnswerer
 from zarengine.japanese.features import featuriser_of
-from zarengine.japanese.result_columns import result_columns
-from zarengine.models.calibration import calibrate
-from zarengine.models.folder import ModelFolder, damaged
+from zarengine.japanese.result_columns import ResultColumns
+from zarengine.japanese.tuned import Tuning, score_findings
+from zarengine.models.folder import HeadShape, ModelFolder, damaged
 from zarengine.models.network import Network, Placement, open_network
-from zarengine.text.analysis import analyse
 from zarengine.text.timeline import Timeline
 
 
@@ -32,11 +31,10 @@ class ArgumentResolver(ABC):
     def columns(self, texts: Sequence[str], timeline: Timeline, threshold: float | None) -> dict[str, pa.Array]:
         """Return the sentences, predicates, bridges and clusters of each text."""
         config = self.folder.config
-        features = self.featuriser.from_analysis(analyse(texts, cuts=timeline.cuts))
-        choices = self.answer(features)
-        best, scores = choices.best, calibrate(choices, config.calibration)
-        del choices  # which is large for a long document
-        return result_columns(texts, features, best, scores, config.limits(threshold), config.referents, timeline)
+        tuning = Tuning.of(config, threshold)
+        features = self.featuriser(texts, timeline)
+        scored = score_findings(self.answer(features), tuning)
+        return ResultColumns(texts, timeline, features, scored, tuning, config.referents).build()
 
 
 class FusedResolver(ArgumentResolver):
@@ -45,16 +43,16 @@ class FusedResolver(ArgumentResolver):
     def _answerer(self, network: Network) -> Answerer:
         config = self.folder.config
         try:
-            return fused_answerer(network, self.folder.scorer_tables(), config.head.dot, config.vocabulary.padding)
+            return fused_answerer(network, self.folder.scorer_tables(), config.head, config.vocabulary.padding)
         except ValueError as error:
             raise damaged(self.folder.path, error) from error
 
 
-def fused_answerer(network: Network, tables: Sequence[np.ndarray], dot: int, padding: int) -> Answerer:
+def fused_answerer(network: Network, tables: Sequence[np.ndarray], shape: HeadShape, padding: int) -> Answerer:
     """Return what answers queries with the fused model: in batches on a GPU, and elsewhere window by window."""
     module = getattr(network, "module", None)
     if module is not None and next(module.parameters()).is_cuda and find_spec("triton"):
         from zarengine.japanese.gpu import GpuAnswerer
 
         return GpuAnswerer(module, padding)
-    return WindowAnswerer(network, tables, dot)
+    return WindowAnswerer(network, tables, shape.dot, with_notes=bool(shape.memory))

@@ -15,47 +15,112 @@ from zarengine.text.tags import CONTENT
 
 Row = Mapping[str, Any]
 _RELATIONS = {"predicates": CASES, "bridges": ("bridging",), "clusters": ("coreference",)}
+_CHECKABLE = (*CASES, "bridging", "coreference")
 
 
 def document_from_row(row: Row) -> GoldDocument:
-    """Return a row's labels. A null or absent list is not labelled. Raise ValueError for a wrong span or name."""
-    text, predicates = row["text"], row.get("predicates") or []
-    analysis = analyse([text], lemmas=False)
-    _, last = predicate_spans(analysis, compound_starts(analysis))
-    words = np.flatnonzero(CONTENT[analysis.words.context])
-    start, end = analysis.source_span(words, words)
-    # An auxiliary belongs to the phrase of its verb, unless it is labelled as a predicate itself.
-    own = ~auxiliaries(last)[words] | np.isin(start, [offsets_of(text, predicate)[0] for predicate in predicates])
-    columns = (start[own].tolist(), end[own].tolist(), analysis.word_sentence[words][own].tolist())
-    phrases = [Phrase(*values, {}) for values in zip(*columns, strict=True)]  # type: ignore[call-arg]
+    """Return a row's labels. Raise ValueError for a wrong span or name.
 
-    def locate(span: Row) -> int:
+    A list that is null or absent is not labelled. If the row says what was `checked`, nothing else is labelled.
+    """
+    labels = _Labels(row)
+    for cluster in row.get("clusters") or []:
+        labels.add_cluster(cluster)
+    for predicate in row.get("predicates") or []:
+        for argument in predicate["arguments"]:
+            if argument["case"] not in CASES:
+                raise ValueError(f"the case {argument['case']!r} is none of {', '.join(CASES)}")
+            labels.add_link(predicate, argument["case"], argument)
+    for bridge in row.get("bridges") or []:
+        labels.add_link(bridge["anaphor"], "bridging", bridge["antecedent"])
+
+    relations = [name for key, names in _RELATIONS.items() if row.get(key) is not None for name in names]
+    checked = None
+    if row.get("checked") is not None:
+        checked = labels.keep_only(row["checked"])
+        relations = [name for name in _CHECKABLE if any(name == relation for _, relation in checked)]
+    return GoldDocument(
+        id=str(row.get("id", "")),
+        text=row["text"],
+        phrases=labels.phrases,
+        scheme="results",
+        relations=relations,
+        checked=checked,
+        turns=_turns(row),
+        title=row["title"] if isinstance(row.get("title"), str) else None,
+    )
+
+
+def _turns(row: Row) -> list[dict[str, Any]]:
+    """Return a turn for each sentence, if any has a speaker."""
+    sentences = row.get("sentences") or []
+    if not any(sentence.get("speaker") for sentence in sentences):
+        return []
+    return [
+        {"speaker": found.get("speaker"), "text": row["text"][found["start"] : found["end"]]} for found in sentences
+    ]
+
+
+class _Labels:
+    """A row's phrases, one for each content word, as their answers are filled in."""
+
+    def __init__(self, row: Row) -> None:
+        self.text = row["text"]
+        analysis = analyse([self.text], lemmas=False)
+        _, predicate_end = predicate_spans(analysis, compound_starts(analysis))
+        words = np.flatnonzero(CONTENT[analysis.words.context])
+        start, end = analysis.source_span(words, words)
+        # An auxiliary belongs to the phrase of its verb, unless it is labelled as a predicate itself.
+        labelled = [offsets_of(self.text, predicate)[0] for predicate in row.get("predicates") or []]
+        own = ~auxiliaries(predicate_end)[words] | np.isin(start, labelled)
+        self.starts = start[own].tolist()
+        columns = (self.starts, end[own].tolist(), analysis.word_sentence[words][own].tolist())
+        self.phrases = [Phrase(start, end, sentence, {}) for start, end, sentence in zip(*columns, strict=True)]
+        self.entities: dict[int, list[int]] = {}
+        """For each phrase or referent in a cluster, all that are in it."""
+
+    def locate(self, span: Row) -> int:
+        """Return the phrase that holds a span's last character, or the number of its referent."""
         if referent := span.get("referent"):
             if referent not in REFERENT_NAMES:
                 raise ValueError(f"the referent {referent!r} is none of {', '.join(REFERENT_NAMES)}")
             return referent_target(referent)
-        if (index := bisect_right(columns[0], offsets_of(text, span)[1] - 1) - 1) < 0:
+        _, end = offsets_of(self.text, span)
+        index = bisect_right(self.starts, end - 1) - 1
+        if index < 0:
             raise ValueError(f"{span.get('text')!r} holds no word")
         return index
 
-    entities: dict[int, list[int]] = {}
-    for cluster in row.get("clusters") or []:
-        members = sorted({*map(locate, cluster["mentions"]), *([locate(cluster)] if cluster.get("referent") else [])})
+    def add_cluster(self, cluster: Row) -> None:
+        """Make all that comes before a mention in its cluster a right answer for it."""
+        spans = [*cluster["mentions"], *([cluster] if cluster.get("referent") else [])]
+        members = sorted(set(map(self.locate, spans)))
         for at, member in enumerate(members):
-            entities[member] = members
+            self.entities[member] = members
             if at and member >= 0:
-                phrases[member].answers["coreference"] = Answers(members[:at], members[:at])
-    links = [(predicate, argument["case"], argument) for predicate in predicates for argument in predicate["arguments"]]
-    if unknown := [case for _, case, _ in links if case not in CASES]:
-        raise ValueError(f"the case {unknown[0]!r} is none of {', '.join(CASES)}")
-    links += [(bridge["anaphor"], "bridging", bridge["antecedent"]) for bridge in row.get("bridges") or []]
-    for source, relation, span in links:
-        target, answers = locate(span), phrases[locate(source)].answers.setdefault(relation, Answers([], []))
+                self.phrases[member].answers["coreference"] = Answers(members[:at], members[:at])
+
+    def add_link(self, source_span: Row, relation: str, target_span: Row) -> None:
+        """Add an argument or a bridge. Other mentions of its entity are accepted too."""
+        target = self.locate(target_span)
+        source = self.locate(source_span)
+        answers = self.phrases[source].answers.setdefault(relation, Answers([], []))
         answers.labelled.append(target)
-        answers.accepted.extend(entities.get(target, [target]) if target != referent_target("someone") else [target])
+        is_anyone = target == referent_target("someone")
+        answers.accepted.extend([target] if is_anyone else self.entities.get(target, [target]))
         # Kinds are all that such labels say about dependencies.
-        if span.get("kind") == "overt" and target >= 0:
-            child, head = sorted((target, locate(source)))
-            phrases[child].answers.setdefault("head", Answers([head], [head]))
-    relations = [name for key, names in _RELATIONS.items() if row.get(key) is not None for name in names]
-    return GoldDocument(str(row.get("id", "")), text, phrases, "results", relations)
+        if target_span.get("kind") == "overt" and target >= 0:
+            child, head = sorted((target, source))
+            self.phrases[child].answers.setdefault("head", Answers([head], [head]))
+
+    def keep_only(self, checked: list[Row]) -> list[tuple[int, str]]:
+        """Forget the answers that nobody checked, and return the (phrase, relation) of those that somebody did."""
+        for span in checked:
+            if span["relation"] not in _CHECKABLE:
+                raise ValueError(f"the checked relation {span['relation']!r} is none of {', '.join(_CHECKABLE)}")
+        kept = {(self.locate(span), span["relation"]) for span in checked}
+        for index, phrase in enumerate(self.phrases):
+            for relation in _CHECKABLE:
+                if (index, relation) not in kept:
+                    phrase.answers.pop(relation, None)
+        return sorted(kept)

@@ -9,6 +9,8 @@ from zarengine.text.tags import CONTENT, LIGHT_VERB, PLEASE, pos, word
 NOMINAL = pos("名詞", "代名詞", "接頭辞", "接尾辞-名詞的", "接尾辞-形状詞的", "形状詞", "記号") & ~pos(
     "形状詞-助動詞語幹", "名詞-助動詞語幹"
 )
+"""By context id: the words that compound nouns are made of."""
+PROPER = pos("名詞-固有名詞")
 _LONGEST = 16  # words; without a limit, a page of nouns would be repeated in the span of each
 _SUFFIX = pos("接尾辞")
 _STANDS_ALONE = pos("代名詞", "名詞-普通名詞-副詞可能", "接尾辞-名詞的-副詞可能")

@@ -39,6 +39,8 @@ class HeadShape:
     dot: int = 64
     selection: bool = False
     """Whether it has PZERO's selection head too."""
+    memory: int = 0
+    """How many entities from before a window the Japanese model keeps as candidates."""
 
 
 @dataclass(frozen=True)

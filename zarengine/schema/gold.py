@@ -47,11 +47,22 @@ class GoldDocument:
     text: str
     phrases: list[Phrase]
     scheme: str = "knp"
-    """knp, naist or results."""
+    """knp, naist, results, or unsaid for an `UnsaidDocument`."""
     relations: list[str] = field(default_factory=lambda: list(RELATIONS))
     """Those that the corpus labels. Of the others nothing is known."""
     words: list[list[int]] = field(default_factory=list)
     """Rows (start, end), where the custom for the corpus is to be given its words."""
+    # A training folder holds a digest of its documents' repr, so fields that most documents lack stay out of that.
+    checked: list[tuple[int, str]] | None = field(default=None, repr=False)
+    """If the labels are partial, the only (phrase, relation) that are labelled."""
+    turns: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    """If it is a dialogue, its turns, as a record has them."""
+    title: str | None = field(default=None, repr=False)
+
+    @property
+    def can_be_joined(self) -> bool:
+        """Whether `+` would keep all that is known of it."""
+        return self.scheme != "unsaid" and self.checked is None and not self.turns
 
     def phrase_of(self, span: Mapping[str, Any]) -> int:
         """Return the phrase that holds a span's last character, or the number of its referent."""
@@ -74,7 +85,8 @@ class GoldDocument:
 
     def __add__(self, other: "GoldDocument") -> "GoldDocument":
         """Join two documents of one corpus end to end."""
-        characters, count = len(self.text) + 1, len(self.phrases)
+        characters = len(self.text) + 1
+        count = len(self.phrases)
         sentences = self.phrases[-1].sentence + 1 if self.phrases else 0
 
         def shift(targets: list[int]) -> list[int]:

@@ -81,6 +81,9 @@ class Head(Section):
     lemma_count: PositiveInt = 5
     """A lemma gets an embedding if training has it this often."""
     lemma_dropout: Share = 0.1
+    memory: Annotated[int, Field(ge=0, le=64)] | None = None
+    """How many earlier entities each window of the fused model remembers. By default, as many as the model that
+    training starts from, or none."""
 
 
 class Masking(Section):

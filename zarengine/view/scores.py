@@ -15,6 +15,31 @@ _WIDTH_IN_A_PIPE = 120
 
 
 def show_report(report: dict[str, Any]) -> None:
+    """Print a report of any kind."""
+    if "conll" in report:
+        _show_chains(report)
+    elif "found" in report:
+        _show_unsaid(report)
+    else:
+        _show_arguments(report)
+
+
+def _show_unsaid(report: dict[str, Any]) -> None:
+    """Print the share of each group's labels that was found, and for results of `restore` what was written."""
+    comparison = ["gain", "p"] if "p" in report["found"].get("all", ()) else []
+    table = _new_table(_title(report), ["% found", "labels", "95% CI", *comparison])
+    for group, figures in report["found"].items():
+        _precision, _recall, *cells = _cells(figures)  # both are the share found
+        table.add_row(group, *cells)
+    _print(table)
+    if "written" in report:
+        table = _new_table("What was written in", ["precision", "recall", "F1", "labels", "95% CI", *comparison])
+        for group, figures in report["written"].items():
+            table.add_row(group, *_cells(figures))
+        _print(table)
+
+
+def _show_arguments(report: dict[str, Any]) -> None:
     """Print a report on Japanese arguments. A row that has neither gold nor predicted answers is left out."""
     columns = ["precision", "recall", "F1", "gold", "95% CI"]
     if "p" in report["zero"]:
@@ -36,7 +61,7 @@ def show_report(report: dict[str, Any]) -> None:
     _print(table)
 
 
-def show_chain_report(report: dict[str, Any]) -> None:
+def _show_chains(report: dict[str, Any]) -> None:
     """Print a report on coreference chains: three metrics, and their mean, the CoNLL score."""
     table = _new_table(_title(report), ["precision", "recall", "F1"])
     for name, label in zip(METRICS, ("MUC", "B³", "CEAF-e"), strict=True):

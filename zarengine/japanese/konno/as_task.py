@@ -12,7 +12,7 @@ from zarengine.japanese.labels import gold_predicates, node_answers
 from zarengine.japanese.training.finetuning import Finetuning
 from zarengine.kernels.ragged import pad
 from zarengine.schema.errors import ZarError
-from zarengine.schema.relations import RELATIONS, SPECIALS
+from zarengine.schema.relations import SPECIALS
 from zarengine.train.recipe import Recipe
 
 
@@ -34,7 +34,7 @@ class PublishedTask(Finetuning):
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe, PUBLISHED_CASES)
-        self.thresholds = [0.0] * len(RELATIONS)  # the paper takes the best answer, however unsure
+        self.keeps_thresholds = True  # of 0: the paper takes the best answer, however unsure
         self.model = PUBLISHED[recipe.task](self.encoder)
         if isinstance(self.model, PzeroSelection):
             self.model.selection.load(recipe.encoder.name)

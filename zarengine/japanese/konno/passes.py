@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from zarengine.japanese.answering import Answerer
+from zarengine.japanese.answering import Answerer, Findings
 from zarengine.japanese.argument_resolver import ArgumentResolver
 from zarengine.japanese.features import Features, Featuriser
 from zarengine.japanese.konno.queries import PUBLISHED_CASES, Queries, pad_queries
@@ -30,7 +30,7 @@ class PassAnswerer:
     def __init__(self, model: Any, featuriser: Featuriser) -> None:
         self.model, self.featuriser, self.device = model, featuriser, next(model.parameters()).device
 
-    def __call__(self, features: Features) -> Choices:
+    def __call__(self, features: Features) -> Findings:
         """Answer ga, o and ni for each predicate."""
         import torch  # not above, so that a plain install gets the advice to add the train extra
 
@@ -53,7 +53,7 @@ class PassAnswerer:
                     for whole, value in zip(choices, answer, strict=True):
                         whole[node, case or row] = value
         choices.best[:, HEAD] = _guess_heads(maker, predicates)
-        return choices
+        return Findings(choices)
 
 
 def _decode(

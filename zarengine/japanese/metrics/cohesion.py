@@ -72,7 +72,8 @@ class Scores:
     """Counts (right, predicted, gold) by sort of answer and by document."""
 
     def __init__(self, documents: int) -> None:
-        self.documents, self.cells = documents, dict[Cell, np.ndarray]()
+        self.documents = documents
+        self.cells: dict[Cell, np.ndarray] = {}
 
     def add(self, cell: Cell, document: int, right: bool, predicted: bool, gold: bool) -> None:
         """Count one answer."""
@@ -89,6 +90,10 @@ class Scores:
     def total(self, relation: Collection[str] = CASES, **filters: Collection[str]) -> Counts:
         """Add up the same over all documents."""
         return Counts(*self.by_document(relation, **filters).sum(0).tolist())
+
+    def headline(self) -> dict[str, np.ndarray]:
+        """Return the counts of each headline figure, by document."""
+        return {name: self.by_document(**filters) for name, filters in MEASURES.items()}
 
     def summary(self) -> dict[str, Counts]:
         """Return the headline figures."""
@@ -115,6 +120,7 @@ def score_documents(documents: Collection[GoldDocument], rows: Iterable[Row], go
 
 
 def _first_answers(document: GoldDocument, row: Row) -> dict[tuple[int, str], int]:
+    """Return the first answer that a row gives for each (phrase, relation)."""
     locate = document.phrase_of
     links = [(p, a["case"], a) for p in row.get("predicates") or [] for a in p["arguments"] if a["case"] in CASES]
     links += [(bridge["anaphor"], "bridging", bridge["antecedent"]) for bridge in row.get("bridges") or []]
@@ -131,7 +137,11 @@ def _first_answers(document: GoldDocument, row: Row) -> dict[tuple[int, str], in
 
 def queries(document: GoldDocument, row: Row) -> Iterator[tuple[int, str, list[int], Answers]]:
     """Yield every (phrase, relation) that the corpus labels and that has a predicted or a gold answer."""
-    first, entities = _first_answers(document, row), dict[int, list[int]]()
+    if not document.phrases:
+        return
+    first = _first_answers(document, row)
+    entities: dict[int, list[int]] = {}
+    checked = None if document.checked is None else set(document.checked)
     relations = [name for name in (*CASES, "bridging", "coreference") if name in document.relations]
     for index, phrase in enumerate(document.phrases):
         for relation in relations:
@@ -140,15 +150,18 @@ def queries(document: GoldDocument, row: Row) -> Iterator[tuple[int, str, list[i
             if found is not None and relation == "coreference":
                 # A mention predicts all that came before it in its entity.
                 entity = entities.setdefault(found, [found]) if found >= 0 or found in _UNIQUE else [found]
-                predicted, entities[index] = entity[::-1], entity
+                predicted = entity[::-1]
+                entities[index] = entity
                 entity.append(index)
             elif found is not None and found >= 0 and document.phrases[found].sentence > phrase.sentence:
                 predicted = []
-            if predicted or relation in phrase.answers:
+            is_labelled = checked is None or (index, relation) in checked
+            if is_labelled and (predicted or relation in phrase.answers):
                 yield index, relation, predicted, phrase.answers.get(relation, _NOTHING)
 
 
 def _cell(document: GoldDocument, index: int, relation: str, target: int) -> Cell:
+    """Return the sort of answer that a `target` is for the phrase `index`."""
     source = document.phrases[index]
     if target < 0:
         return Cell(relation, "exophora", None, source.voice)

@@ -4,17 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from zarengine.japanese.answering import Answerer
 from zarengine.japanese.features import Featuriser
-from zarengine.japanese.labels import featurise_gold, gold_predicates
+from zarengine.japanese.labels import featurise_gold, gold_predicates, gold_timeline
 from zarengine.japanese.metrics.cohesion import Scores, score_documents
-from zarengine.japanese.result_columns import result_columns
-from zarengine.models.calibration import calibrate
+from zarengine.japanese.result_columns import ResultColumns
+from zarengine.japanese.tuned import Tuning, score_findings
 from zarengine.schema.gold import GoldDocument
-from zarengine.schema.relations import RELATIONS
 
 
 def gives_predicates(documents: Sequence[GoldDocument]) -> bool:
@@ -23,21 +19,29 @@ def gives_predicates(documents: Sequence[GoldDocument]) -> bool:
 
 
 class GoldRun:
-    """A model's choices on gold documents."""
+    """What a model finds in gold documents. If `hinted`, it is given their words and predicates."""
 
     def __init__(
         self, documents: Sequence[GoldDocument], featuriser: Featuriser, answer: Answerer, hinted: bool
     ) -> None:
-        self.documents, self.hinted, self.texts = documents, hinted, [document.text for document in documents]
-        self.features = featurise_gold(featuriser, documents) if hinted else featuriser(self.texts)
+        self.documents = documents
+        self.hinted = hinted
+        self.texts = [document.text for document in documents]
+        self.timeline = gold_timeline(documents)
         if hinted:
-            self.features = replace(self.features, predicates=gold_predicates(self.features, documents))
-        self.choices = answer(self.features)
+            features = featurise_gold(featuriser, documents)
+            self.features = replace(features, predicates=gold_predicates(features, documents))
+        else:
+            self.features = featuriser(self.texts, self.timeline)
+        self.findings = answer(self.features)
 
-    def scores(self, calibration: ArrayLike, thresholds: ArrayLike) -> Scores:
-        """Decode the choices, and score them."""
-        scores, limits = calibrate(self.choices, calibration), np.broadcast_to(thresholds, len(RELATIONS))
-        columns = result_columns(self.texts, self.features, self.choices.best, scores, limits)
-        values: list[list[Any]] = [column.to_pylist() for column in columns.values()]
-        rows = (dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True))
-        return score_documents(self.documents, rows, self.hinted)
+    def rows(self, tuning: Tuning) -> list[dict[str, Any]]:
+        """Return each document's results."""
+        scored = score_findings(self.findings, tuning)
+        columns = ResultColumns(self.texts, self.timeline, self.features, scored, tuning).build()
+        values = {name: column.to_pylist() for name, column in columns.items()} | {"text": self.texts}
+        return [dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)]
+
+    def scores(self, tuning: Tuning) -> Scores:
+        """Count the results against the documents' phrases."""
+        return score_documents(self.documents, self.rows(tuning), self.hinted)

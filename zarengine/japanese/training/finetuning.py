@@ -12,7 +12,9 @@ from zarengine.japanese.features import TOKEN_STEP
 from zarengine.japanese.masking import mask_batch, select_pos
 from zarengine.japanese.metrics.gold_run import GoldRun, gives_predicates
 from zarengine.japanese.training.labelled import Labelled
-from zarengine.japanese.training.tuning import best_thresholds, calibration_for, f1_figures
+from zarengine.japanese.training.tuning import best_thresholds, calibrated, f1_figures
+from zarengine.japanese.tuned import Tuning
+from zarengine.japanese.unsaid import UnsaidDocument
 from zarengine.models.calibration import SILENT, UNCALIBRATED
 from zarengine.models.encoder import check_window, describe_encoder, freeze_layers, keep_tokens, load_encoder
 from zarengine.models.export import SAMPLES, Storage, export_model
@@ -25,12 +27,13 @@ from zarengine.train.task import Task
 
 
 class Finetuning(Task):
-    """A subclass builds `model` on `encoder`, and says which relations it can learn."""
+    """Trains a Japanese model. A subclass builds `model` on `encoder`, and says which relations it can learn."""
 
     model: Any
     shape = HeadShape()
-    thresholds: list[float] | None = None
-    """Where they are not to be chosen on dev."""
+    keeps_calibration = False
+    """Whether the `prior`'s calibration is final, and not only where fitting on dev starts."""
+    keeps_thresholds = False
 
     def __init__(self, recipe: Recipe, learnable: tuple[str, ...]) -> None:
         super().__init__(recipe)
@@ -39,18 +42,18 @@ class Finetuning(Task):
         self.encoder = load_encoder(settings.name, settings.layers, settings.dropout)
         check_window(self.encoder, settings.name, settings.window + -settings.window % TOKEN_STEP)
         self.data = Labelled(recipe)
-        self.featuriser, self.fingerprint = self.data.featuriser, self.data.fingerprint
+        self.featuriser = self.data.featuriser
+        self.fingerprint = self.data.fingerprint
         self.vocabulary = self.featuriser.splitter.vocabulary
         keep_tokens(self.encoder, self.data.kept, self.vocabulary.padding)
         self.encoder.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
         freeze_layers(self.encoder, settings.frozen_layers)
-        self.hinted = (
-            gives_predicates(self.data.dev) if recipe.data.gold_predicates is None else recipe.data.gold_predicates
-        )
+        self.hinted = recipe.data.gold_predicates
+        if self.hinted is None:
+            self.hinted = gives_predicates(self.data.dev)
         labelled = {name for document in self.data.documents for name in document.relations}
         self.learnt = np.isin(RELATIONS, list(labelled.intersection(learnable)))
-        self.prior = np.where(self.learnt[:, None, None], UNCALIBRATED, SILENT)
-        """Where the calibration starts."""
+        self.prior = Tuning(np.where(self.learnt[:, None, None], UNCALIBRATED, SILENT), np.zeros(len(RELATIONS)))
 
     def mask(
         self, tokens: np.ndarray, words: np.ndarray, protected: np.ndarray, random: np.random.Generator
@@ -63,23 +66,56 @@ class Finetuning(Task):
     def answerer(self) -> Answerer:
         """Return what answers queries with the weights as they are now."""
 
-    def _on_dev(self, answer: Answerer | None = None) -> GoldRun:
-        return GoldRun(self.data.dev, self.featuriser, answer or self.answerer(), self.hinted)
+    def _on_dev(self, answer: Answerer) -> GoldRun:
+        return GoldRun(self.data.dev, self.featuriser, answer, bool(self.hinted))
 
-    def _tuned(self, run: GoldRun) -> tuple[np.ndarray, list[float]]:
-        calibration = np.where(self.learnt[:, None, None], calibration_for(run, self.prior), self.prior)
-        return calibration, self.thresholds or best_thresholds(run, calibration)
+    def _tuned(self, run: GoldRun) -> Tuning:
+        """Choose on dev what is not to be kept."""
+        tuning = self.prior
+        if not self.keeps_calibration:
+            fitted = calibrated(run, self.prior)
+            teaches_notes = any(isinstance(document, UnsaidDocument) for document in self.data.train)
+            tuning = replace(
+                tuning,
+                calibration=np.where(self.learnt[:, None, None], fitted.calibration, tuning.calibration),
+                needed=fitted.needed if teaches_notes else tuning.needed,
+            )
+        return tuning if self.keeps_thresholds else replace(tuning, thresholds=best_thresholds(run, tuning))
 
     def validate(self) -> dict[str, float]:
-        """Return F1 on dev. The score is zero F1."""
-        run = self._on_dev()
-        figures = f1_figures(run, *self._tuned(run))
-        return {"score": figures["zero"], **figures}
+        """Return the figures on dev. The score is zero F1, averaged with the share found of any partial labels."""
+        run = self._on_dev(self.answerer())
+        figures = f1_figures(run, self._tuned(run))
+        return {"score": (figures["zero"] + figures.get("unsaid", figures["zero"])) / 2, **figures}
 
     def export(self, folder: Path) -> None:
         """Write the model folder. Scores are calibrated, and thresholds chosen, on the model as it will run."""
-        recipe, featuriser = self.recipe, self.featuriser
-        general = all(document.scheme == "naist" for document in self.data.documents)
+        self._write_weights(folder)
+        written = open_model(folder)
+        has_graph = bool(written.config.graph_tensors)
+        answer = written.family.load("resolver")(written, Placement()).answer if has_graph else self.answerer()
+        run = self._on_dev(answer)
+        tuning = self._tuned(run)
+        shipped = f1_figures(run, tuning)
+        replace(tuning.put_in(written.config), dev_f1=shipped).save(folder)
+
+        figures = {"fp32": shipped}
+        if has_graph and self.recipe.weights == "int8":
+            figures = {"int8": shipped, "fp32": f1_figures(self._on_dev(self.answerer()), tuning)}
+        thresholds = tuning.thresholds
+        tuned_here = ", calibrated the scores and gave the thresholds" * (not self.keeps_calibration)
+        notes = (
+            f"{'with gold predicates' if self.hinted else 'from raw text'}.\n"
+            f"The same documents chose the weights{tuned_here}.\n"
+            f"The thresholds are {thresholds[0]} for arguments, {thresholds[BRIDGING]} for bridging "
+            f"and {thresholds[COREFERENCE]} for coreference."
+        )
+        write_card(folder, self.recipe, "Japanese", notes, figures)
+
+    def _write_weights(self, folder: Path) -> None:
+        """Write a model folder that is not yet tuned."""
+        recipe, featuriser, features = self.recipe, self.featuriser, self.data.features
+        is_naist = all(document.scheme == "naist" for document in self.data.documents)
         config = Config(
             language="ja",
             encoder=describe_encoder(self.encoder),
@@ -89,26 +125,10 @@ class Finetuning(Task):
             context=featuriser.context,
             calibration=[],
             thresholds=[],
-            referents=tuple("general" if general and name == "someone" else name for name in REFERENTS),
+            referents=tuple("general" if is_naist and name == "someone" else name for name in REFERENTS),
             architecture=recipe.task,
         )
-        features, storage = self.data.features, Storage(recipe.weights == "int8", recipe.rounding)
-        samples = [features.window(at)[:3] for at in range(0, len(features.plan), 1 + len(features.plan) // SAMPLES)]
+        windows = range(0, len(features.plan), 1 + len(features.plan) // SAMPLES)
+        samples = [features.window(index).inputs for index in windows]
+        storage = Storage(recipe.weights == "int8", recipe.rounding)
         export_model(self.model, featuriser.splitter, config, folder, storage, samples, featuriser.lemmas)
-        written = open_model(folder)
-        run = self._on_dev(
-            written.family.load("resolver")(written, Placement()).answer if written.config.graph_tensors else None
-        )
-        calibration, thresholds = self._tuned(run)
-        shipped = f1_figures(run, calibration, thresholds)
-        replace(written.config, calibration=calibration.tolist(), thresholds=thresholds, dev_f1=shipped).save(folder)
-        figures = {"fp32": shipped}
-        if written.config.graph_tensors and recipe.weights == "int8":
-            figures = {"int8": shipped, "fp32": f1_figures(self._on_dev(), calibration, thresholds)}
-        notes = (
-            f"{'with gold predicates' if self.hinted else 'from raw text'}.\n"
-            f"The same documents chose the weights, calibrated the scores and gave the thresholds:\n"
-            f"{thresholds[0]} for arguments, {thresholds[BRIDGING]} for bridging "
-            f"and {thresholds[COREFERENCE]} for coreference."
-        )
-        write_card(folder, recipe, "Japanese", notes, figures)

@@ -7,8 +7,9 @@ import numpy as np
 
 from zarengine.japanese.augmented import Augmented, AugmentedCorpus
 from zarengine.japanese.corpora import read_labelled
-from zarengine.japanese.features import Features, Featuriser, featuriser_of
-from zarengine.japanese.labels import analyse_gold
+from zarengine.japanese.features import Features, Featuriser, WordColumn, featuriser_of
+from zarengine.japanese.labels import analyse_gold, gold_timeline
+from zarengine.japanese.unsaid import UnsaidDocument
 from zarengine.models.folder import is_own_model, open_model
 from zarengine.models.tokenizer import load_splitter, suits_japanese, trim
 from zarengine.schema.errors import ZarError
@@ -17,39 +18,68 @@ from zarengine.train.task import hold_out
 
 
 class Labelled:
-    """Training documents, augmented ones last, and dev documents."""
+    """The documents that a recipe trains on and chooses by, and the featuriser that suits them."""
 
     def __init__(self, recipe: Recipe) -> None:
         data, encoder = recipe.data, recipe.encoder
-        self.train, self.dev = (read_labelled(data.locate(names), cached=True) for names in (data.train, data.dev))
+        self.train = read_labelled(data.locate(data.train), cached=True)
+        self.dev = read_labelled(data.locate(data.dev), cached=True)
         held_out = set()
         if not self.dev:
             self.train, self.dev = hold_out(self.train)
             held_out = {document.text for document in self.dev}
-        splitter, self._augmented = load_splitter(encoder.name), list[Augmented]()
+
+        splitter = load_splitter(encoder.name)
+        self._augmented: list[Augmented] = []
         for corpus in map(AugmentedCorpus, data.locate(data.augmented)):
             corpus.require_tokenizer(splitter.fingerprint, encoder.name)
             self._augmented += [item for item in corpus if item.document.text not in held_out]
         self.documents = self.train + [item.document for item in self._augmented]
-        digest = hashlib.sha256(repr((self.documents, self.dev)).encode())
-        analysis, used = analyse_gold(self.documents), []
-        for item in self._augmented:
-            digest.update(item.copies.tobytes())
-            used.append(item.copies.ravel())
-        self.fingerprint = digest.hexdigest()
+        """All that is trained on, the augmented documents last."""
+        if self.documents and all(isinstance(found, UnsaidDocument) for found in self.documents) and not recipe.distil:
+            raise ZarError(
+                "Labels of what is left unsaid are partial, and alone they teach a model to answer everything. "
+                "Add a corpus with complete labels to data.train, or use the finetune recipe."
+            )
+        self.fingerprint = self._digest()
 
         self.start = open_model(encoder.name) if is_own_model(encoder.name) else None
         """The model of ours that training goes on from, if any."""
+        analysis = analyse_gold(self.documents)
         self.kept = np.arange(splitter.size)
-        if encoder.trim and not self.start:
-            ids = np.unique(np.concatenate([splitter(analysis).ids, *used])).tolist()
-            splitter, self.kept = trim(splitter, ids, suits_japanese)
-        lemmas, counts = np.unique(analysis.words.lemma, return_counts=True)
-        lemmas = featuriser_of(self.start).lemmas if self.start else lemmas[counts >= recipe.head.lemma_count]
-        self.featuriser = Featuriser(splitter, lemmas, encoder.window, encoder.context)
-        self.features = self.featuriser.from_analysis(analysis)
+        """The encoder's own id of each subword."""
+        if self.start:
+            lemmas = featuriser_of(self.start).lemmas
+        else:
+            lemmas, counts = np.unique(analysis.words.lemma, return_counts=True)
+            lemmas = lemmas[counts >= recipe.head.lemma_count]
+            if encoder.trim:
+                used = [splitter(analysis).ids, *(item.copies.ravel() for item in self._augmented)]
+                splitter, self.kept = trim(splitter, np.unique(np.concatenate(used)).tolist(), suits_japanese)
+        self.featuriser = Featuriser(splitter, lemmas, encoder.window, encoder.context, self._memory(recipe))
+        self.features = self.featuriser.from_analysis(analysis, gold_timeline(self.documents))
         if not len(self.features.plan):
             raise ZarError("There is no text to train on. Set data.train to a labelled corpus.")
+        self._check_augmented_tokens()
+
+    def _memory(self, recipe: Recipe) -> int:
+        """Return the size of the fused model's memory: the recipe's, or else that of the model that it starts from."""
+        if recipe.task != "fused":
+            return 0
+        if recipe.head.memory is not None:
+            return recipe.head.memory
+        return self.start.config.head.memory if self.start else 0
+
+    def _digest(self) -> str:
+        digest = hashlib.sha256(repr((self.documents, self.dev)).encode())
+        for item in self._augmented:
+            digest.update(item.copies.tobytes())
+        for document in self.documents + self.dev:
+            if document.checked is not None:
+                digest.update(repr(document.checked).encode())
+        return digest.hexdigest()
+
+    def _check_augmented_tokens(self) -> None:
         stored = np.concatenate([self.kept[:0], *(item.tokens for item in self._augmented)])
         ids = self.features.subwords.ids
         if not np.array_equal(self.kept[ids[len(ids) - len(stored) :]], stored):
@@ -57,8 +87,10 @@ class Labelled:
 
     def with_copies(self, features: Features, epoch: int) -> Features:
         """Give the augmented documents, which come last, their copies for an epoch. A changed word loses its lemma."""
-        subwords, rows = features.subwords, features.word_rows.copy()
+        subwords = features.subwords
         copies = [np.searchsorted(self.kept, item.copies[epoch % len(item.copies)]) for item in self._augmented]
-        ids = np.concatenate([subwords.ids[: len(subwords.ids) - sum(map(len, copies))], *copies])
-        rows[(ids != subwords.ids)[subwords.last], 4] = 0
+        unchanged = len(subwords.ids) - sum(map(len, copies))
+        ids = np.concatenate([subwords.ids[:unchanged], *copies])
+        rows = features.word_rows.copy()
+        rows[(ids != subwords.ids)[subwords.last], WordColumn.LEMMA] = 0
         return replace(features, subwords=replace(subwords, ids=ids), word_rows=rows)

@@ -7,9 +7,8 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import load_file
 
-from zarengine.japanese.features import pad_windows
+from zarengine.japanese.features import Features, pad_windows
 from zarengine.japanese.fused import FusedModel
-from zarengine.japanese.training.examples import Examples
 from zarengine.models.blocks import narrow
 from zarengine.models.cpu import suit_to_cpu
 from zarengine.models.pruning import prune
@@ -21,7 +20,7 @@ from zarengine.train.schedule import plan_epoch
 _BATCHES, _TOKENS = 64, 1500  # the sample that pruning judges by
 
 
-def shrink(model: FusedModel, examples: Examples, padding: int, recipe: Recipe, work: Path) -> None:
+def shrink(model: FusedModel, features: Features, padding: int, recipe: Recipe, work: Path) -> None:
     """Prune a model to the recipe's `encoder.keep`."""
     path = work / PRUNED
     learns = {name: weight.requires_grad for name, weight in model.named_parameters()}
@@ -30,8 +29,8 @@ def shrink(model: FusedModel, examples: Examples, padding: int, recipe: Recipe, 
         if device == "cpu":
             suit_to_cpu(model)
         settings = recipe.optimiser.model_copy(update={"batch_tokens": _TOKENS})
-        plan = plan_epoch(examples.lengths, settings, recipe.seed, 0)[:_BATCHES]
-        padded = (pad_windows([examples.features.window(at) for at in some], padding) for some in plan)
+        plan = plan_epoch(features.plan.lengths, settings, recipe.seed, 0)[:_BATCHES]
+        padded = (pad_windows([features.window(at) for at in some], padding) for some in plan)
         batches = [[torch.from_numpy(array).to(device) for array in arrays] for arrays in padded]
         prune(model.to(device), batches, recipe.encoder.keep, uses_bf16(settings))
         widths = json.dumps(model.encoder.config.block_widths)
