@@ -2,17 +2,15 @@
 
 import codecs
 import io
-import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import IO, NamedTuple
 
-from zarengine.schema.records import MAX_CHARACTERS
+from zarengine.schema.records import MAX_CHARACTERS, has_surrogate
 
 LONGEST = 16 * MAX_CHARACTERS
 """Characters in one record as stored: room for the longest document with every character escaped."""
 TOO_LONG = f"Record too long (over {LONGEST:,} characters). Split it into documents of at most {MAX_CHARACTERS:,}."
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class Line(NamedTuple):
@@ -77,4 +75,4 @@ def problem_in(text: str, encoding: str) -> str | None:
     """Say what keeps a record's lines from being read."""
     if len(text) > LONGEST:
         return TOO_LONG
-    return invalid_bytes(encoding) if _UNDECODED.search(text) else None
+    return invalid_bytes(encoding) if has_surrogate(text) else None

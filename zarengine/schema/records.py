@@ -12,21 +12,31 @@ import pyarrow as pa
 
 from zarengine.schema.arrays import strings
 from zarengine.schema.errors import ZarError
-from zarengine.schema.speech_fields import SPEECH_FIELDS, are_ours, audio_location, keeps_words, spoken_fields
+from zarengine.schema.speech import SpeakerTurn
+from zarengine.schema.speech_fields import SPEECH_FIELDS, AudioAccess, are_ours, keeps_words, spoken_fields
 
 MAX_CHARACTERS = 2_000_000
 ORIGIN = "_origin"
 """The column that says where a record came from, for messages."""
 SPEECH = "_speech"
-"""The column that holds a spoken record's `turns` or `words`, and the location of its `audio`, as JSON."""
+"""The column that holds a spoken record's `turns` or `words`, its `audio` and its `diarisation`, as JSON."""
 COLUMNS = (ORIGIN, "id", "language", "text", "error", SPEECH)
 """A batch of records starts with these string columns."""
 JSON = pa.json_()
 """The type of fields that came from JSON or CSV, where a field's type may change from one record to the next."""
 _SAMPLE_RECORDS = 1000
 _SAMPLE_CHARACTERS = 16 * MAX_CHARACTERS
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_JAPANESE_NAMES = {"id": ("番号", "識別子"), "language": ("言語",), "text": ("本文", "テキスト", "文章", "文", "原文")}
+_OTHER_NAMES = {
+    "id": [("番号", "識別子")],
+    "language": [("言語",)],
+    "text": [
+        ("本文", "テキスト", "文章", "文", "原文"),
+        ("utterance", "発言", "発話", "発言内容", "発話内容", "セリフ"),
+    ],
+}
+"""Per field, groups of other names for it. The first group that is present decides, if just one of its names is."""
+_REASON = re.compile(r": ([A-Z][^.(:]*?)(?: \(|\. )")
+_FIELD_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 
 
 class Record(NamedTuple):
@@ -37,8 +47,9 @@ class Record(NamedTuple):
     problem: str | None = None
     size: int = 0
     """Roughly its characters, for batching."""
-    folder: str = ""
-    """What a relative path to its audio starts from."""
+    access: AudioAccess = AudioAccess()
+    diarisation: Sequence[SpeakerTurn] = ()
+    """Who speaks when, from an RTTM file beside it."""
 
 
 class FieldNames(NamedTuple):
@@ -60,14 +71,19 @@ class Fields:
     def find(self, names: Iterable[str]) -> FieldNames:
         """Return the names of the id, language and text fields.
 
-        Case, width and spaces count only where they must, and a usual Japanese name does if it is the only one.
+        Case, width and spaces count only where they must, and another usual name does if it is the only one.
         """
         exact = list(names)
-        loose = {_loosely(name): name for name in reversed(exact)}
+        loose = {loosely(name): name for name in reversed(exact)}
 
         def match(wanted: str) -> str | None:
-            others = [loose[name] for name in _JAPANESE_NAMES.get(wanted, ()) if name in loose]
-            return wanted if wanted in exact else loose.get(_loosely(wanted), others[0] if len(others) == 1 else None)
+            if wanted in exact:
+                return wanted
+            for group in [(loosely(wanted),), *_OTHER_NAMES.get(wanted, ())]:
+                present = [loose[name] for name in group if name in loose]
+                if present:
+                    return present[0] if len(present) == 1 else None
+            return None
 
         return FieldNames(match(self.id or "id"), match("language"), match(self.text))
 
@@ -78,11 +94,13 @@ class Fields:
     def require(self, names: Iterable[str], source: str) -> None:
         """Refuse a source in which the fields that the user named do not exist."""
         names = list(names)
-        id_name, text_name = self.find(names).id, self.has_text(names) or None
-        for found, wanted, option in ((text_name, self.text, "--text-field"), (id_name, self.id, "--id-field")):
-            if wanted and found is None:
-                present = ", ".join(map(repr, names))[:200] or "none"
-                raise ZarError(f"{source} has no field {wanted!r}; its fields are {present}. Name one with {option}.")
+        if not self.has_text(names):
+            wanted, option = self.text, "--text-field"
+        elif self.id and self.find(names).id is None:
+            wanted, option = self.id, "--id-field"
+        else:
+            return
+        raise ZarError(f"{source} has no field {wanted!r}; its fields are {listed(names)}. Name one with {option}.")
 
     def checked(self, records: Iterator[Record], source: str) -> Iterator[Record]:
         """Yield a source's records, but `require` the fields of the first of them before any goes on."""
@@ -107,11 +125,13 @@ class Fields:
         yield from records
 
 
-def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+def listed(names: Iterable[str]) -> str:
+    """Return the names of fields, for a message."""
+    return ", ".join(map(repr, names))[:200] or "none"
 
 
-def _loosely(name: str) -> str:
+def loosely(name: str) -> str:
+    """Return a field's name without regard to case, width and outer spaces."""
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
@@ -122,40 +142,52 @@ def error_message(origin: str, problem: str) -> str:
 
 def error_reason(message: str) -> str:
     """Return the cause in an error message, without the place and the details, for counting."""
-    return found[1] if (found := re.search(r": ([A-Z][^.(:]*?)(?: \(|\. )", message)) else message
+    found = _REASON.search(message)
+    return found[1] if found else message
 
 
 def batch_from_records(records: Sequence[Record], fields: Fields) -> pa.RecordBatch:
     """Check records and return them as a batch."""
     rows = []
-    extra: dict[str, list[str | None]] = {}
+    passed: dict[str, list[str | None]] = {}  # the JSON of each record's value, by field
     known: dict[tuple[str, ...], FieldNames] = {}
-    for number, (origin, values, problem, _, folder) in enumerate(records):
-        if (names := known.get(keys := tuple(values))) is None:
-            names = known[keys] = fields.find(keys)
-        id, language, text = (values.get(name) if name else None for name in names)
-        rows.append(_check(origin, id, language, text, spoken_fields(values, text), problem, fields, folder))
+    for number, record in enumerate(records):
+        values = record.fields
+        keys = tuple(values)
+        if keys not in known:
+            known[keys] = fields.find(keys)
+        names = known[keys]
+        rows.append(_own_columns(record, names, fields))
         for key in keys:
-            if key not in names and not (key == "words" and keeps_words(values, names[2])):
-                if key not in extra:
-                    extra[key] = [None] * len(records)
-                extra[key][number] = json.dumps(values[key], ensure_ascii=False, default=str)
-    return _assemble(rows, [(key, JSON.wrap_array(strings(column))) for key, column in extra.items()])
+            if key in names or (key == "words" and keeps_words(values, names.text)):
+                continue
+            if key not in passed:
+                passed[key] = [None] * len(records)
+            passed[key][number] = _FIELD_ENCODER.encode(values[key])
+    return _assemble(rows, [(key, JSON.wrap_array(strings(column))) for key, column in passed.items()])
 
 
-def batch_from_arrow(batch: pa.RecordBatch, origins: Sequence[str], fields: Fields, folder: str = "") -> pa.RecordBatch:
+def batch_from_arrow(
+    batch: pa.RecordBatch, origins: Sequence[str], fields: Fields, access: AudioAccess
+) -> pa.RecordBatch:
     """Check the rows of a user's own Arrow batch and return them as a batch of records."""
-    names, present = list(fields.find(batch.schema.names)), batch.schema.names
-    columns = [_values(batch[name]) if name else [None] * len(batch) for name in names]
-    speech = batch.select([name for name in SPEECH_FIELDS if name in present]).to_pylist()
-    rows = [
-        _check(origin, id, language, text, spoken_fields(values, text), None, fields, folder)
-        for origin, id, language, text, values in zip(origins, *columns, speech or [{}] * len(batch), strict=True)
-    ]
-    word = getattr(batch["words"].type, "value_type", None) if "words" in present else None
-    if isinstance(word, pa.StructType) and "text" in word.names and are_ours(word.names):
-        names.append("words")
-    return _assemble(rows, [pair for pair in zip(present, batch.columns, strict=True) if pair[0] not in names])
+    present = batch.schema.names
+    names = fields.find(present)
+    read = {name: _values(batch[name]) for name in (*names, *SPEECH_FIELDS) if name and name in present}
+    if "predicates" in present:
+        read["predicates"] = [()] * len(batch)  # only its presence counts
+    rows = []
+    for origin, *values in zip(origins, *read.values(), strict=True):
+        record = Record(origin, dict(zip(read, values, strict=True)), access=access)
+        rows.append(_own_columns(record, names, fields))
+    taken = [*names, "words"] if "words" in present and _holds_our_words(batch["words"].type) else names
+    passed = [(name, column) for name, column in zip(present, batch.columns, strict=True) if name not in taken]
+    return _assemble(rows, passed)
+
+
+def _holds_our_words(kind: pa.DataType) -> bool:
+    word = getattr(kind, "value_type", None)
+    return isinstance(word, pa.StructType) and "text" in word.names and are_ours(word.names)
 
 
 def rejecting(batch: pa.RecordBatch, problems: Mapping[str, str]) -> pa.RecordBatch:
@@ -181,44 +213,82 @@ def _values(column: pa.Array) -> list[Any]:
     return [None if value is None else value.decode(errors="surrogateescape") for value in raw]
 
 
+def has_surrogate(text: str) -> bool:
+    """Say whether a text holds a lone surrogate, which is also how a byte that could not be decoded comes."""
+    try:
+        text.isascii() or text.encode("utf-32-le")  # several times as fast as searching
+    except UnicodeEncodeError:
+        return True
+    return False
+
+
 def check_text(text: str) -> str | None:
     """Return what keeps a text from being processed."""
-    if _SURROGATE.search(text):
+    if has_surrogate(text):
         return "Invalid Unicode (a lone surrogate or a stray byte). Repair the text."
-    too_long = len(text) > MAX_CHARACTERS
-    return f"Document too long ({len(text):,} characters). Split it at {MAX_CHARACTERS:,}." if too_long else None
+    if len(text) > MAX_CHARACTERS:
+        return f"Document too long ({len(text):,} characters). Split it at {MAX_CHARACTERS:,}."
+    return None
 
 
-def _check(
-    origin: str,
-    id: Any,
-    language: Any,
-    text: Any,
-    spoken: dict[str, Any],
-    problem: str | None,
-    fields: Fields,
-    folder: str,
-) -> list[str | None]:
+def _own_columns(record: Record, names: FieldNames, fields: Fields) -> tuple[str | None, ...]:
+    """Check a record, and return its value for each of the COLUMNS."""
+    values = record.fields
+    text = values.get(names.text) if names.text else None
+    spoken = None if values.keys().isdisjoint(SPEECH_FIELDS) else spoken_fields(values, text)
+    problem = None
     if isinstance(text, str):
-        found = check_text(text)
-        problem, text = problem or found, None if found and _SURROGATE.search(text) else text
+        problem = check_text(text)
+        if problem and has_surrogate(text):
+            text = None
     elif text is not None:
-        problem, text = problem or f"Text is not a string ({type(text).__name__}). Make it one.", None
+        problem = f"Text is not a string ({type(text).__name__}). Make it one."
+        text = None
     elif not spoken:
-        problem = problem or f"Missing text (no value for {fields.text!r}). Add it, or name it with --text-field."
+        problem = f"Missing text (no value for {fields.text!r}). Add it, or name it with --text-field."
+    speech = None
+    if spoken:
+        try:
+            speech = _speech_json(record, spoken)
+        except ValueError as error:
+            problem = problem or str(error)
+    problem = record.problem or problem
+    language = values.get(names.language) if names.language else None
+    return (
+        record.origin,
+        _id_text(values.get(names.id) if names.id else None) or record.origin,
+        None if language is None else str(language),
+        text,
+        problem and error_message(record.origin, problem),
+        speech,
+    )
+
+
+def _id_text(value: Any) -> str:
+    """Return an id as a string. To a spreadsheet or to pandas, the id 7 may be 7.0."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value)
+
+
+def _speech_json(record: Record, spoken: dict[str, Any]) -> str:
+    """Return what the SPEECH column holds. Raise ValueError, with the problem, if the record may not use its audio."""
     if "audio" in spoken:
-        if (location := audio_location(spoken["audio"], folder)) is None:
-            problem = problem or f"Invalid audio ({spoken['audio']!r:.60}). Give a path from the input file's folder."
-        spoken = spoken | {"audio": location}
-    name = origin if id is None or id == "" else str(int(id) if isinstance(id, float) and id.is_integer() else id)
-    error, speech = problem and error_message(origin, problem), json.dumps(spoken, default=_plain) if spoken else None
-    return [origin, name, None if language is None else str(language), text, error, speech]
+        try:
+            spoken["audio"] = record.access.locate(spoken["audio"])
+        except ValueError:
+            if "predicates" not in record.fields:
+                raise
+            spoken["audio"] = None  # it is a result, whose words have all that the audio had to give
+    if record.diarisation:
+        spoken["diarisation"] = record.diarisation
+    return json.dumps(spoken, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
 
 
-def _assemble(rows: list[list[str | None]], extra: list[tuple[str, pa.Array]]) -> pa.RecordBatch:
-    columns = {name: strings([row[index] for row in rows]) for index, name in enumerate(COLUMNS)}
-    columns |= zip(output_names([name for name, _ in extra], COLUMNS), (column for _, column in extra), strict=True)
-    return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
+def _assemble(rows: list[tuple[str | None, ...]], passed: list[tuple[str, pa.Array]]) -> pa.RecordBatch:
+    names = [*COLUMNS, *output_names([name for name, _ in passed], COLUMNS)]
+    own = [strings([row[at] for row in rows]) for at in range(len(COLUMNS))]
+    return pa.RecordBatch.from_arrays([*own, *(column for _, column in passed)], names)
 
 
 def output_names(names: Sequence[str], taken: Collection[str]) -> list[str]:

@@ -68,7 +68,9 @@ class Listener:
             assert item.recording
             language, words = whisper(item.recording, item.language or assumed)
             item.language = language or language_of("", assumed)
-            item.speech = read_speech(words, True, None, word_separator(item.language), item.recording)
+            item.speech = read_speech(
+                words, True, None, word_separator(item.language), item.recording, item.diarisation
+            )
             item.text = item.speech.text
 
         self._for_each(transcribe, waiting)

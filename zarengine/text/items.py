@@ -1,13 +1,15 @@
 """A batch of records as Python objects, each with its text, its language and what is known of its speech."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 
 from zarengine.schema.records import ORIGIN, SPEECH, check_text, error_message
-from zarengine.schema.speech import RecordError, Speech, read_speech
-from zarengine.text.language import language_code, language_of, word_separator
+from zarengine.schema.speech import RecordError, SpeakerTurn, Speech, read_speech
+from zarengine.text.language import contradicts, language_code, language_of, word_separator
 
 
 @dataclass
@@ -21,6 +23,8 @@ class Item:
     speech: Speech | None = None
     recording: str | None = None
     """Its audio, if that is all it has."""
+    diarisation: Sequence[SpeakerTurn] = ()
+    """Who speaks when in that audio, if an RTTM file says."""
 
     def reject(self, problem: object) -> None:
         """Give it an error, unless it has one."""
@@ -33,40 +37,59 @@ class Item:
 
 
 def read_items(records: pa.RecordBatch, default: str | None, assumed: str | None = None) -> list[Item]:
-    """Return the records. Their own language comes first, then the `default`; see `language_of` for the rest."""
+    """Return the records.
+
+    A record's own language comes first, unless its script contradicts it, and then the `default`. `assumed` is the
+    language of a model that the user named; see `language_of`.
+    """
     items = []
+    default = language_code(default)
     columns = (records[name].to_pylist() for name in (ORIGIN, "text", "language", "error", SPEECH))
-    for origin, text, stated, error, spoken in zip(*columns, strict=True):
-        items.append(item := Item(origin, text, language_code(stated) or language_code(default), error))
-        if spoken and not error:
-            try:
-                _read_spoken(item, json.loads(spoken), assumed)
-            except RecordError as problem:
-                item.reject(problem)
-        if item.language is None and item.text is not None:
-            item.language = language_of(item.text, assumed)
+    for origin, text, stated, error, speech in zip(*columns, strict=True):
+        spoken = json.loads(speech) if speech and not error else {}
+        units = spoken.get("words", spoken.get("turns"))
+        written = text if units is None else _written(units)
+        language = language_code(stated)
+        if language and language != assumed and contradicts(written or "", language, is_heard=units is not None):
+            language = None
+        item = Item(origin, text, language or default, error)
+        if item.language is None and written is not None:
+            item.language = language_of(written, assumed)
+        item.diarisation = [SpeakerTurn(*turn) for turn in spoken.get("diarisation", ())]
+        if units is None:
+            item.recording = spoken.get("audio")
+        else:
+            _add_speech(item, units, "words" in spoken, spoken.get("audio"))
+        items.append(item)
     return items
 
 
-def _read_spoken(item: Item, fields: dict, assumed: str | None) -> None:
-    units, audio = fields.get("words", fields.get("turns")), fields.get("audio")
-    if units is None:
-        item.recording = audio
+def _written(units: Any) -> str:
+    """Return the text of words or turns that have not been checked yet, to tell their language by."""
+    if not isinstance(units, list):
+        return ""
+    return " ".join(str(unit.get("text")) for unit in units if isinstance(unit, dict))
+
+
+def _add_speech(item: Item, units: Any, are_words: bool, audio: str | None) -> None:
+    separator = word_separator(item.language) if are_words else "\n"
+    try:
+        speech = read_speech(units, are_words, item.text, separator, audio, item.diarisation)
+    except RecordError as error:
+        item.reject(error)
         return
-    separator = "\n"
-    if are_words := "words" in fields:
-        pieces = [unit.get("text") for unit in units if isinstance(unit, dict)] if isinstance(units, list) else []
-        item.language = item.language or language_of(" ".join(map(str, pieces)), assumed)
-        separator = word_separator(item.language)
-    speech = read_speech(units, are_words, item.text, separator, audio)
-    if problem := check_text("".join([speech.text, *set(filter(None, speech.speakers))])):
-        raise RecordError(problem)
-    item.text, item.speech = speech.text, speech
+    problem = check_text("".join([speech.text, *set(filter(None, speech.speakers))]))
+    if problem:
+        item.reject(problem)
+    else:
+        item.text = speech.text
+        item.speech = speech
 
 
 def japanese_items(records: pa.RecordBatch, default: str | None) -> list[Item]:
     """Return the records, with an error for each that is not Japanese text."""
-    for item in (items := read_items(records, default)):
+    items = read_items(records, default)
+    for item in items:
         if item.recording:
             item.reject("Audio without words. Run `zarengine transcribe` first.")
         elif item.language != "ja" and item.usable.strip():

@@ -4,6 +4,7 @@ import re
 
 _ALIASES = {"jpn": "ja", "jp": "ja", "japanese": "ja", "日本語": "ja", "eng": "en", "english": "en", "英語": "en"}
 _JAPANESE = re.compile("[ぁ-ゖァ-ヺ々〆ｦ-ｯｱ-ﾝ㐀-䶿一-鿿\u2f00-\u2fd5\uf900-\ufad9\U00020000-\U0003ffff]")
+_KANA = re.compile("[ぁ-ゖァ-ヺ]")
 _LETTER = re.compile(r"[^\W\d_]")
 _LATIN = re.compile("[A-Za-zＡ-Ｚａ-ｚ]")
 _PROSE = re.compile(r"[^\W\d_][\s,.!?]{1,3}[^\W\d_]")
@@ -33,12 +34,26 @@ def language_of(text: str, assumed: str | None) -> str:
     not cover text that is mostly Japanese.
     """
     if assumed not in (None, "ja"):
-        japanese, letters = (len(pattern.findall(text[:_SAMPLE])) for pattern in (_JAPANESE, _LETTER))
-        return "ja" if 2 * japanese > letters and assumed != "zh" else str(assumed)
+        return "ja" if _share(_JAPANESE, text) > 0.5 and assumed != "zh" else str(assumed)
     if _has_japanese(text) or not (_PROSE if assumed else _LETTER).search(text):
         return "ja"
-    latin, letters = (len(pattern.findall(text[:_SAMPLE])) for pattern in (_LATIN, _LETTER))
-    return "en" if 2 * latin >= letters else "und"
+    return "en" if _share(_LATIN, text) >= 0.5 else "und"
+
+
+def contradicts(text: str, stated: str, is_heard: bool) -> bool:
+    """Say whether a text's script shows that it is not in its stated language, as when WhisperX calls Japanese `en`.
+
+    Written text that is said to be Japanese is taken as such in any script. A recogniser's word counts for less.
+    """
+    if stated == "ja":
+        return is_heard and language_of(text, "ja") == "en"
+    return _KANA.search(text, 0, _SAMPLE) is not None and _share(_JAPANESE, text) > 0.5
+
+
+def _share(script: re.Pattern[str], text: str) -> float:
+    """Return the share of a text's first letters that are in a script. With no letters, that is a half."""
+    letters = len(_LETTER.findall(text[:_SAMPLE]))
+    return len(script.findall(text[:_SAMPLE])) / letters if letters else 0.5
 
 
 def word_separator(language: str | None) -> str:

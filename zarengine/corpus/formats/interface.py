@@ -8,6 +8,7 @@ import pyarrow as pa
 from zarengine.corpus.lines import LONGEST, Line, problem_in, read_lines
 from zarengine.corpus.reader import Part, ReadOptions
 from zarengine.schema.records import Record
+from zarengine.schema.speech_fields import AudioAccess
 
 _AUDIO_SIZE = 6000  # the size, for batching, of a record that has audio
 
@@ -39,6 +40,7 @@ class Reader:
         self.file = part.file
         self.options = options
         self.encoding = options.encoding
+        self.access = AudioAccess(self.file.folder)
         self.reached = part.first
         """The least number that the next record can have, which a message about damage names."""
 
@@ -53,7 +55,6 @@ class Reader:
 
     def _in_part(self, entries: Iterable[Entry]) -> Iterator[Record]:
         file = self.file
-        folder = file.folder
         for number, fields, problem, size, section in entries:
             if self.part.end is not None and number >= self.part.end:
                 return
@@ -65,7 +66,7 @@ class Reader:
                 size = max(size, _AUDIO_SIZE)
             origin = f"{file.name}:{section}:{number}" if section else f"{file.name}:{number}"
             self.reached = number + 1
-            yield Record(origin, file.partitions | fields, problem, size, folder)
+            yield Record(origin, file.partitions | fields, problem, size, self.access)
 
     def _with_audio(self, fields: dict[str, Any]) -> dict[str, Any]:
         """Give a transcript's record the recording that was paired with its id, or else with its file."""

@@ -28,11 +28,15 @@ _FUNCTION = (
 
 def split_of(name: str) -> str | None:
     """Return the standard split (Taira et al. 2008) of a file whose name starts like 950112 or 9509ED."""
-    if not (date := _DATE.match(name)):
+    date = _DATE.match(name)
+    if not date:
         return None
-    if date[2] == "ED":  # editorials, by month
-        return "train" if int(date[1]) <= 8 else "dev" if int(date[1]) == 9 else "test"
-    return "train" if int(date[2]) <= 11 else "dev" if int(date[2]) <= 13 else "test"
+    month, day = date.groups()
+    # Editorials are split by their month, and articles by their day in January.
+    number, last_of_train, last_of_dev = (int(month), 8, 9) if day == "ED" else (int(day), 11, 13)
+    if number <= last_of_train:
+        return "train"
+    return "dev" if number <= last_of_dev else "test"
 
 
 @dataclass
@@ -43,7 +47,9 @@ class _Unit:
     head_end: int
     sentence: int
     bunsetsu: tuple[int, int]
+    """Its sentence, and its bunsetsu's number in that."""
     head: tuple[int, int]
+    """The same for the bunsetsu that it depends on."""
     entities: list[str]
     labels: dict[str, str] = field(default_factory=dict)
 
@@ -51,28 +57,38 @@ class _Unit:
 def parse_naist(lines: Iterable[str], name: str) -> GoldDocument:
     """Return one document. Raise ValueError if it is not in the format."""
     units: list[_Unit] = []
-    pieces, words, offset, sentence, place, before = [], [], 0, 0, None, ""
+    pieces = []
+    words = []
+    offset = 0
+    sentence = 0
+    opening = None  # the line that opened the bunsetsu
+    tags_before = ""  # of the last word in the bunsetsu
     for line in lines:
         if line == "EOS":
             pieces.append("\n")
-            offset, sentence, place = offset + 1, sentence + 1, None
-        elif "\t" not in line and (found := _BUNSETSU.match(line)):
-            place, before = ((sentence, int(found[1])), (sentence, int(found[2]))), ""
-        elif "\t" in line and place:
+            offset += 1
+            sentence += 1
+            opening = None
+        elif "\t" not in line and _BUNSETSU.match(line):
+            opening = _BUNSETSU.match(line)
+            tags_before = ""
+        elif "\t" in line and opening:
             surface, tags, *rest = line.split("\t")
             groups = [dict(_ATTRIBUTE.findall(group)) for group in "".join(rest[-1:]).split("&&")]
             entities = [group["id"] for group in groups if "id" in group]
             predicates = [group for group in groups if group.get("type") == "pred"]
-            # The corpus labels the する of 表明する, where we label 表明.
-            light = bool(predicates) and tags.startswith("動詞") and ",サ変" in before and before.startswith("名詞")
-            joins = not units[-1].entities and not units[-1].labels if light else False
-            if not (joins or (before and tags.startswith(_FUNCTION) and not entities and not predicates)):
-                units.append(_Unit(offset, offset + len(surface), sentence, *place, []))
+            is_function_word = tags_before and tags.startswith(_FUNCTION) and not entities and not predicates
+            if not is_function_word and not (predicates and _is_light_verb(tags, tags_before, units)):
+                bunsetsu = (sentence, int(opening[1]))
+                head = (sentence, int(opening[2]))
+                units.append(_Unit(offset, offset + len(surface), sentence, bunsetsu, head, []))
             units[-1].entities += entities
-            units[-1].labels |= predicates[0] if len(predicates) == 1 else {}
+            if len(predicates) == 1:
+                units[-1].labels |= predicates[0]
             pieces.append(surface)
             words.append([offset, offset + len(surface)])
-            offset, before = offset + len(surface), tags
+            offset += len(surface)
+            tags_before = tags
         elif line.strip() and not line.startswith("#"):
             raise ValueError(f"unexpected line {line}")
     if not units:
@@ -80,8 +96,15 @@ def parse_naist(lines: Iterable[str], name: str) -> GoldDocument:
     return GoldDocument(name, "".join(pieces).removesuffix("\n"), _phrases(units), "naist", RELATIONS, words)
 
 
+def _is_light_verb(tags: str, tags_before: str, units: list[_Unit]) -> bool:
+    """Say whether a word is the する of 表明する. The corpus labels it, where we label 表明 unless that has labels."""
+    follows_verbal_noun = tags_before.startswith("名詞") and ",サ変" in tags_before
+    return tags.startswith("動詞") and follows_verbal_noun and not units[-1].entities and not units[-1].labels
+
+
 def _phrases(units: list[_Unit]) -> list[Phrase]:
-    mentions, members = defaultdict(list), defaultdict(list)
+    mentions = defaultdict(list)  # units by entity
+    members = defaultdict(list)  # units by bunsetsu
     for index, unit in enumerate(units):
         members[unit.bunsetsu].append(index)
         for entity in unit.entities:

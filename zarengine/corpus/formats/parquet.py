@@ -9,6 +9,7 @@ from zarengine.corpus.damage import damage_problem, is_damage
 from zarengine.corpus.formats.interface import Reader
 from zarengine.schema.errors import ZarError
 from zarengine.schema.records import Fields, Record, batch_from_arrow
+from zarengine.schema.speech_fields import AudioAccess
 
 if TYPE_CHECKING:
     from pyarrow.parquet import ParquetFile
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 _MOST_ROWS = 1024
 _DECODED_BYTES = 1 << 20  # at a time, however long the documents are
 _BATCH_BYTES = 1 << 17
+_ANYWHERE = AudioAccess()
 
 
 class ParquetReader(Reader):
@@ -54,7 +56,7 @@ class ParquetReader(Reader):
                 number += len(batch)
                 if len(kept):
                     kept = self._with_partitions(kept)
-                    yield from split_table(kept, self.file.name, first, self.options.fields, self.file.folder)
+                    yield from split_table(kept, self.file.name, first, self.options.fields, self.access)
         except Exception as error:
             if not is_damage(error):
                 raise
@@ -69,14 +71,14 @@ class ParquetReader(Reader):
 
 
 def split_table(
-    batch: pa.RecordBatch, source: str, first: int, fields: Fields, folder: str = ""
+    batch: pa.RecordBatch, source: str, first: int, fields: Fields, access: AudioAccess = _ANYWHERE
 ) -> Iterator[pa.RecordBatch]:
     """Yield a user's Arrow batch, whose first row has the number `first`, as batches of records."""
     step = _rows_in(_BATCH_BYTES, len(batch), batch.nbytes)
     for at in range(0, len(batch) or 1, step):
         piece = batch.slice(at, step)
         origins = [f"{source}:{first + at + row}" for row in range(len(piece))]
-        yield batch_from_arrow(piece, origins, fields, folder)
+        yield batch_from_arrow(piece, origins, fields, access)
 
 
 def _rows_in(budget: int, rows: int, size: int) -> int:
