@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -24,6 +25,17 @@ def test_training_writes_a_folder_that_resolves_what_it_learnt(run, trained, gol
     losses = [line["loss"] for line in log if "loss" in line]
     assert losses[-1] < losses[0] / 5
     assert b"bridging" in next((trained.parent / "model.training" / "tensorboard").iterdir()).read_bytes()
+
+
+def test_a_run_is_the_same_after_recipes_gain_keys(run, recipe, trained, tmp_path):
+    shutil.copytree(trained.parent, tmp_path, dirs_exist_ok=True)
+    path = tmp_path / "model.training" / "recipe.json"
+    stored = json.loads(path.read_text())
+    del stored["recipe"]["average"], stored["recipe"]["pzero"], stored["recipe"]["encoder"]["trim"]
+    path.write_text(json.dumps(stored))
+    same = ("train", recipe, f"output={tmp_path / 'model'}", "optimiser.epochs=10", "masking.rate=0.05")
+    assert "already trained" in run(*same).err
+    assert "differs in encoder" in run(*same, "encoder.trim=false").err
 
 
 def test_a_finished_or_foreign_output_is_never_overwritten(run, recipe, trained, tmp_path):
@@ -91,6 +103,11 @@ def test_a_wrong_recipe_is_refused_before_anything_is_written(run, recipe, tmp_p
     result = run("train", recipe, f"output={tmp_path / 'model'}", change)
     assert (result.status, list(tmp_path.iterdir())) == (2, [])
     assert advice in result.err
+
+
+@pytest.mark.parametrize("change", ["encoder.frozen_layers=1", "encoder.keep=0.5", "distil.ratio=1"])
+def test_a_key_that_the_task_would_ignore_is_refused(run, recipe, change):
+    assert "The pzero task cannot" in run("train", recipe, "task=pzero", change).err
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpoint(run, recipe, tmp_path):

@@ -18,6 +18,7 @@ from zarengine.coreference.mention_model import CoreferenceModel
 from zarengine.coreference.mention_pairs import WordKeys
 from zarengine.coreference.mention_targets import WordTargets, find_classes, pieces, word_targets
 from zarengine.corpus.chain_files import read_chains
+from zarengine.corpus.formats import CONLL_ENDINGS
 from zarengine.corpus.formats.conll import ProsodyColumns
 from zarengine.kernels.ragged import bounds_of, pad
 from zarengine.models.encoder import (
@@ -62,6 +63,8 @@ class Example(NamedTuple):
 
 class CoreferenceTask(Task):
     """An instance is a document, which each epoch shows in another form: see `_varied`."""
+
+    gold_endings = CONLL_ENDINGS
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)

@@ -1,1 +1,1 @@
-"""Recipes, datasets and the one DeepSpeed loop."""
+"""Training: recipes, the `Task` interface, and the one DeepSpeed loop that serves every task."""

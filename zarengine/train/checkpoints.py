@@ -1,7 +1,7 @@
 """DeepSpeed checkpoints, and the best weights on dev, saved so that a kill at any moment cannot spoil them.
 
 The order of the data and all chance follow from the seed and the number of updates, so that number is all that a
-checkpoint needs to hold of them.
+checkpoint needs to hold of them. `work` is always the run's working folder, OUTPUT.training.
 """
 
 import shutil
@@ -14,10 +14,12 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from zarengine.corpus.atomic import replacing
 from zarengine.schema.errors import ZarError
 
-BEST, PRUNED = "best.safetensors", "pruned.safetensors"
+BEST = "best.safetensors"
+PRUNED = "pruned.safetensors"
+_CHECKPOINTS = "checkpoints"
+_LATEST = "latest"  # the file that names the last whole checkpoint
 
 
 def require_finite(value: torch.Tensor, name: str) -> None:
@@ -26,32 +28,48 @@ def require_finite(value: torch.Tensor, name: str) -> None:
         raise ZarError(f"{name} not finite. The last good checkpoint is kept. Train anew with a lower optimiser.rate.")
 
 
-def save_checkpoint(engine: Any, folder: Path, done: int) -> None:
-    """Save the state after `done` updates, and only then let go of the one before."""
-    weights = (getattr(parameter, "ds_tensor", parameter).detach() for parameter in engine.module.parameters())
-    torch.distributed.all_reduce(total := torch.stack([part.float().sum().to(engine.device) for part in weights]).sum())
-    require_finite(total, "The weights are")
+def has_checkpoint(work: Path) -> bool:
+    """Say whether a run has saved anything that it learnt."""
+    return (work / _CHECKPOINTS / _LATEST).exists()
+
+
+def save_checkpoint(engine: Any, work: Path, done: int) -> None:
+    """Save the state after `done` updates, and only then delete the checkpoint before it."""
+    require_finite(_sum_of_weights(engine), "The weights are")
+    folder = work / _CHECKPOINTS
     tag = f"update-{done}-of-{engine.world_size}-ranks"
     engine.save_checkpoint(
         str(folder), tag, client_state={"done": done}, save_latest=False, exclude_frozen_parameters=True
     )
     torch.distributed.barrier()
     if engine.global_rank == 0:
-        with replacing(folder / "latest") as draft:
-            draft.write_text(tag)
+        (folder / "latest.partial").write_text(tag)
+        (folder / "latest.partial").replace(folder / "latest")
         for older in folder.glob("update-*"):
             if older.name != tag:
                 shutil.rmtree(older)
 
 
-def load_checkpoint(engine: Any, folder: Path) -> int:
+def _sum_of_weights(engine: Any) -> torch.Tensor:
+    """Return the sum of all ranks' weights, which is finite only if each of them is."""
+    total = torch.zeros((), device=engine.device)
+    for parameter in engine.module.parameters():
+        own_part = getattr(parameter, "ds_tensor", parameter)  # ZeRO 3 keeps this rank's part there
+        total += own_part.detach().float().sum().to(engine.device)
+    torch.distributed.all_reduce(total)
+    return total
+
+
+def load_checkpoint(engine: Any, work: Path) -> int:
     """Restore the last whole checkpoint, if there is one, and return the number of updates done."""
-    if not (folder / "latest").exists():
+    if not has_checkpoint(work):
         return 0
-    ranks = int((folder / "latest").read_text().split("-")[3])
-    if engine.zero_optimization() and ranks != engine.world_size:
+    folder = work / _CHECKPOINTS
+    _, _, _, ranks, _ = (folder / _LATEST).read_text().split("-")
+    if engine.zero_optimization() and int(ranks) != engine.world_size:
         raise ZarError(f"ZeRO split the checkpoint in {folder} over {ranks} ranks. Resume with as many.")
-    return engine.load_checkpoint(str(folder), load_module_strict=False)[1]["done"]
+    _, client_state = engine.load_checkpoint(str(folder), load_module_strict=False)
+    return client_state["done"]
 
 
 def keep_if_best(module: nn.Module, score: float, work: Path) -> None:
@@ -63,17 +81,24 @@ def keep_if_best(module: nn.Module, score: float, work: Path) -> None:
     save_weights(module, work / BEST, {"score": str(float(score))})
 
 
+def weights_after(update: int, work: Path) -> Path:
+    """Return the file that holds the weights after an update that the recipe averages."""
+    return work / f"weights-{update}.safetensors"
+
+
 def save_weights(module: nn.Module, path: Path, notes: dict[str, str] | None = None) -> None:
-    """Save a module's trained weights."""
+    """Save those of a module's weights that learn."""
     trained = {
         name: weight.detach().cpu().clone() for name, weight in module.named_parameters() if weight.requires_grad
     }
-    with replacing(path) as draft:
-        save_file(trained, draft, notes)
+    save_file(trained, path.with_suffix(".partial"), notes)
+    path.with_suffix(".partial").replace(path)
 
 
 def load_chosen(module: nn.Module, work: Path, average: Sequence[int]) -> None:
-    """Give a module the mean of its weights after some updates, or with none of those the best on dev."""
-    found = [load_file(work / name) for name in [f"weights-{update}.safetensors" for update in average] or [BEST]]
-    module.load_state_dict({name: sum(own[name] for own in found) / len(found) for name in found[0]}, strict=False)
+    """Give a module the mean of its weights after the updates in `average`, or without any the best on dev."""
+    paths = [weights_after(update, work) for update in average] or [work / BEST]
+    saved = [load_file(path) for path in paths]
+    means = {name: sum(weights[name] for weights in saved) / len(saved) for name in saved[0]}
+    module.load_state_dict(means, strict=False)
     module.eval()

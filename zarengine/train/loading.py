@@ -4,14 +4,13 @@ import tomllib
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from zarengine.corpus.files import find_files
-from zarengine.corpus.formats import CONLL_ENDINGS, ENDINGS
+from zarengine.corpus.formats import ENDINGS
 from zarengine.corpus.gold_files import find_gold
-from zarengine.corpus.result_files import RESULT_ENDINGS
 from zarengine.schema.errors import ZarError
 from zarengine.train.recipe import PACKAGED, Recipe, Section
 
@@ -27,7 +26,7 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
     except ValueError as error:
         raise ZarError(f"{name} is not TOML in UTF-8: {error}. Correct the file.") from error
     for override in overrides:
-        _apply(fields, override)
+        _apply_override(fields, override)
     try:
         return Recipe(**fields)
     except ValidationError as error:
@@ -37,21 +36,22 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
 def earlier_recipe(recipe: Recipe) -> Recipe:
     """Return the recipe that one comes `after`: on the same corpora and devices, with its output alongside."""
     earlier = load_recipe(recipe.after or "")
-    shared = {key: getattr(recipe, key) for key in ("seed", "deepspeed", "checkpoint_minutes")}
-    machine = recipe.optimiser.model_dump(include={"tokens", "precision"})
-    return earlier.model_copy(
-        update=shared
-        | {
-            "output": str(Path(recipe.output).parent / Path(earlier.output).name),
-            "data": recipe.data.model_copy(update={"joined": earlier.data.joined}),
-            "optimiser": earlier.optimiser.model_copy(update=machine),
-        }
-    )
+    machine_settings = recipe.optimiser.model_dump(include={"tokens", "precision"})
+    changes = {
+        "output": str(Path(recipe.output).parent / Path(earlier.output).name),
+        "seed": recipe.seed,
+        "deepspeed": recipe.deepspeed,
+        "checkpoint_minutes": recipe.checkpoint_minutes,
+        "data": recipe.data.model_copy(update={"joined": earlier.data.joined}),
+        "optimiser": earlier.optimiser.model_copy(update=machine_settings),
+    }
+    return earlier.model_copy(update=changes)
 
 
 def check_recipe(recipe: Recipe, later: Sequence[Path] = ()) -> None:
     """Refuse at once what would fail later, or be ignored. `later` are the outputs of the recipes after it."""
-    if (output := Path(recipe.output)) in later:
+    output = Path(recipe.output)
+    if output in later:
         raise ZarError(f"A recipe and one that it comes after both write {output}. Set another output.")
     if recipe.after:
         if "name" in recipe.encoder.model_fields_set:
@@ -59,63 +59,77 @@ def check_recipe(recipe: Recipe, later: Sequence[Path] = ()) -> None:
         check_recipe(earlier_recipe(recipe), [*later, output])
     if recipe.optimiser.batch_tokens and "batch" in recipe.optimiser.model_fields_set:
         raise ZarError("The recipe sizes updates in tokens. To use optimiser.batch, add optimiser.batch_tokens=none.")
-    if recipe.encoder.frozen_layers and recipe.task not in ("fused", "as", "as-pzero"):
-        raise ZarError(f"The {recipe.task} task cannot freeze layers. Add encoder.frozen_layers=none.")
     if recipe.encoder.context > recipe.encoder.window // 2:
         raise ZarError("Recipe key encoder.context is over half of encoder.window. Lower it.")
-    if recipe.distil and recipe.task != "fused":
-        raise ZarError(f"Only the fused task can be distilled. Add distil=none to train {recipe.task}.")
-    if recipe.encoder.keep < 1 and recipe.task != "fused":
-        raise ZarError(f"Only the fused task can be pruned. Add encoder.keep=none to train {recipe.task}.")
+    _check_against_task(recipe)
+
+
+def _check_against_task(recipe: Recipe) -> None:
+    """Refuse keys that the recipe's task would ignore, and corpora that it would not find."""
+    from zarengine.train.task import OUR_TASKS, find_task  # only now, since it takes seconds to import torch
+
+    task = find_task(recipe.task)
+    data = recipe.data
+    if recipe.encoder.frozen_layers and not task.can_freeze_layers:
+        raise ZarError(f"The {recipe.task} task cannot freeze layers. Add encoder.frozen_layers=none.")
+    if recipe.encoder.keep < 1 and not task.can_prune:
+        raise ZarError(f"The {recipe.task} task cannot be pruned. Add encoder.keep=none.")
     if recipe.distil:
-        find_files(recipe.data.locate(recipe.distil.corpus), ENDINGS)
-        find_gold(recipe.data.locate(recipe.distil.held_out), RESULT_ENDINGS)
-    if ":" not in recipe.task:
-        if not recipe.data.train + recipe.data.augmented:
-            raise ZarError("There is nothing to train on. Name a corpus with data.train=PATH.")
-        if recipe.task not in ("pzero", "cloze", "prosody"):
-            endings = CONLL_ENDINGS if recipe.task == "coreference" else RESULT_ENDINGS
-            find_gold(recipe.data.locate(recipe.data.train + recipe.data.dev), endings)
+        if not task.can_distil:
+            raise ZarError(f"The {recipe.task} task cannot be distilled. Add distil=none.")
+        find_files(data.locate(recipe.distil.corpus), ENDINGS)
+    if recipe.task in OUR_TASKS and not data.train and not data.augmented:
+        raise ZarError("There is nothing to train on. Name a corpus with data.train=PATH.")
+    if task.gold_endings:
+        held_out = recipe.distil.held_out if recipe.distil else []
+        find_gold(data.locate(data.train + data.dev + held_out), task.gold_endings)
 
 
-def _apply(fields: dict[str, Any], override: str) -> None:
+def _apply_override(fields: dict[str, Any], override: str) -> None:
     key, equals, text = override.partition("=")
-    *sections, last = key.split(".")
-    for section in sections:
-        fields = fields.setdefault(section, {}) if isinstance(fields, dict) else fields
-    if not equals or not isinstance(fields, dict):
+    *section_names, name = key.split(".")
+    table = fields
+    for section_name in section_names:
+        if isinstance(table, dict):
+            table = table.setdefault(section_name, {})
+    if not equals or not isinstance(table, dict):
         raise ZarError(f"Cannot read {override!r}. Write key=value, such as optimiser.epochs=3.")
-    # Pydantic reads numbers and booleans from strings, so only lists need TOML's syntax.
-    try:
-        fields[last] = tomllib.loads(f"list = {text}")["list"] if text.startswith("[") else text
-    except ValueError as error:
-        raise ZarError(f'Cannot read the list in {override!r}. Quote its items: \'{key}=["a", "b"]\'.') from error
     if text == "none":
-        del fields[last]
-    elif key in (
-        "data.train",
-        "data.dev",
-        "data.augmented",
-        "distil.corpus",
-        "distil.held_out",
-        "coreference.prosody",
-        "coreference.features",
-    ) and isinstance(fields[last], str):
-        fields[last] = [text]
+        table.pop(name, None)
+    else:
+        table[name] = _read_value(key, text)
 
 
-def _keys(section: type[BaseModel], prefix: str = "") -> list[str]:
-    keys = []
+def _read_value(key: str, text: str) -> Any:
+    """Return an override's value. Pydantic reads numbers and booleans from strings, so only lists need TOML."""
+    if text.startswith("["):
+        try:
+            return tomllib.loads(f"list = {text}")["list"]
+        except ValueError as error:
+            example = f'{key}=["a", "b"]'
+            raise ZarError(f"Cannot read the list in {key}={text}. Quote its items: '{example}'.") from error
+    takes_list = get_origin(_key_types(Recipe).get(key)) is list
+    return [text] if takes_list else text
+
+
+def _key_types(section: type[Section], prefix: str = "") -> dict[str, Any]:
+    """Return the type of every key in a section and in those inside it, by dotted name."""
+    types = {}
     for name, field in section.model_fields.items():
-        inner = (get_args(field.annotation) or [field.annotation])[0]
-        is_section = isinstance(inner, type) and issubclass(inner, Section)
-        keys += [prefix + name, *(_keys(inner, f"{prefix}{name}.") if is_section else [])]  # type: ignore[arg-type]
-    return keys
+        types[prefix + name] = field.annotation
+        for choice in get_args(field.annotation) or [field.annotation]:
+            if isinstance(choice, type) and issubclass(choice, Section):
+                types |= _key_types(choice, f"{prefix}{name}.")
+    return types
 
 
 def _explain(error: ValidationError) -> str:
-    problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    """Return the message for one of a recipe's problems. An unknown key comes first, as it may cause the others."""
+    problems = error.errors()
+    unknown = [problem for problem in problems if problem["type"] == "extra_forbidden"]
+    problem = (unknown or problems)[0]
     key = ".".join(map(str, problem["loc"]))
-    if problem["type"] == "extra_forbidden":
-        return f"Unknown recipe key {key}. Did you mean {get_close_matches(key, _keys(Recipe), 1, 0)[0]}?"
+    if unknown:
+        (nearest,) = get_close_matches(key, _key_types(Recipe), n=1, cutoff=0)
+        return f"Unknown recipe key {key}. Did you mean {nearest}?"
     return f"Recipe key {key}: {problem['msg'].lower()}. Correct it in the recipe, or with {key}=VALUE."

@@ -1,24 +1,46 @@
-"""The one training loop, for every task."""
+"""The one training loop, for every task, and its log.
 
+An *update* is one step of the optimiser. Each rank takes its share of the update's instances in one or more *passes*.
+"""
+
+import json
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from tensorboardX import SummaryWriter
 
 from zarengine.runtime.progress import progress_bar
 from zarengine.runtime.stage import overlapped
 from zarengine.schema.errors import ZarError
-from zarengine.train.checkpoints import keep_if_best, load_checkpoint, require_finite, save_checkpoint, save_weights
+from zarengine.train.checkpoints import (
+    keep_if_best,
+    load_checkpoint,
+    require_finite,
+    save_checkpoint,
+    save_weights,
+    weights_after,
+)
 from zarengine.train.engine import fetch_weights, start_engine
-from zarengine.train.run_log import Metrics
+from zarengine.train.recipe import Recipe
 from zarengine.train.schedule import count_updates, plan_epoch, share
 from zarengine.train.task import Task
 
 _LOG_EVERY = 50  # updates
+
+
+class Pass(NamedTuple):
+    """One batch on one rank."""
+
+    batch: dict[str, np.ndarray]
+    counts: bool
+    """False where the rank has nothing to do, but must still join in the reduction of gradients."""
 
 
 class Update(NamedTuple):
@@ -29,71 +51,139 @@ class Update(NamedTuple):
     ends_epoch: bool
     instances: int
     """On all ranks."""
-    passes: list[tuple[dict[str, np.ndarray], bool]]
-    """Each batch, and whether it counts: a rank with nothing to do must still join in the reduction of gradients."""
+    passes: list[Pass]
     seed: int
+
+
+class RunLog:
+    """A run's figures, as JSON Lines and for TensorBoard. It forgets what a killed run logged after `done` updates."""
+
+    def __init__(self, work: Path, done: int) -> None:
+        self._path = work / "metrics.jsonl"
+        lines = self._path.read_text().splitlines(keepends=True) if self._path.exists() else []
+        kept = [line for line in lines if line.endswith("\n") and json.loads(line)["update"] <= done]
+        self._path.write_text("".join(kept))
+        self._board = SummaryWriter(str(work / "tensorboard"), purge_step=done + 1)
+
+    def write(self, update: int, figures: dict[str, float]) -> None:
+        """Record some figures."""
+        with self._path.open("a") as log:
+            print(json.dumps({"update": update} | figures), file=log)
+        for name, value in figures.items():
+            self._board.add_scalar(name, value, update)
+
+    def close(self) -> None:
+        """Write out what is pending."""
+        self._board.close()
+
+
+class _Stretch:
+    """The updates since the last line of the log."""
+
+    def __init__(self) -> None:
+        self.losses: list[float] = []
+        self.working = 0.0  # seconds in the updates themselves
+        self.paused = 0.0  # seconds spent validating and saving
+        self._began = time.monotonic()
+
+    def figures(self, rate: float) -> dict[str, float]:
+        """Return the log's line. `waiting` is the share of the time in which no batch was ready."""
+        seconds = time.monotonic() - self._began - self.paused
+        loss = float(np.mean(self.losses))
+        return {"loss": loss, "rate": rate, "seconds": seconds, "waiting": 1 - self.working / seconds}
 
 
 def fit(task: Task, work: Path) -> None:
     """Train a task's module, from the last checkpoint in `work` if there is one, and keep its best weights there."""
-    recipe, settings = task.recipe, task.recipe.optimiser
-    counts = count_updates(task, settings)
-    if max(recipe.average, default=0) > sum(counts):
-        raise ZarError(
-            f"Recipe key average names an update past the last, {sum(counts)}. Lower it, or give average=none."
-        )
-    engine = start_engine(task.module, recipe, sum(counts))
-    done, leads = load_checkpoint(engine, work / "checkpoints"), engine.global_rank == 0
+    recipe = task.recipe
+    counts = count_updates(task, recipe.optimiser)
+    total = sum(counts)
+    if max(recipe.average, default=0) > total:
+        raise ZarError(f"Recipe key average names an update past the last, {total}. Lower it, or give average=none.")
+    engine = start_engine(task.module, recipe, total)
+    done = load_checkpoint(engine, work)
+    leads = engine.global_rank == 0
     with ExitStack() as stack:
-        advance = stack.enter_context(progress_bar(sum(counts), "updates", shown=leads))
-        metrics = stack.enter_context(closing(Metrics(work, done))) if leads else None
+        advance = stack.enter_context(progress_bar(total, "updates", shown=leads))
         advance(0, done)
-        saved = logged = time.monotonic()
-        losses, working = [], 0.0
+        log = stack.enter_context(closing(RunLog(work, done))) if leads else None
+        stretch = _Stretch()
+        last_saved = time.monotonic()
         for update in plan_updates(task, counts, done, engine.global_rank, engine.world_size):
-            started = time.monotonic()
-            losses.append(run_update(engine, update))
-            working += time.monotonic() - started
+            began = time.monotonic()
+            stretch.losses.append(run_update(engine, update))
+            stretch.working += time.monotonic() - began
             advance(1, 1)
-            every = recipe.validate_every
-            validates = update.number == sum(counts) or (update.number % every == 0 if every else update.ends_epoch)
-            validates |= update.number in recipe.average
-            if metrics and (validates or update.number % _LOG_EVERY == 0):
-                seconds = time.monotonic() - logged
-                figures = {"loss": float(np.mean(losses)), "rate": engine.get_lr()[0], "seconds": seconds}
-                metrics.log(update.number, figures | {"waiting": 1 - working / seconds})
-                losses, working, logged = [], 0.0, time.monotonic()
-            paused = time.monotonic()
+            validates = _is_validated(update, recipe, total)
+            if log and (validates or update.number % _LOG_EVERY == 0):
+                log.write(update.number, stretch.figures(engine.get_lr()[0]))
+                stretch = _Stretch()
+
+            began = time.monotonic()
             if validates:
                 fetch_weights(engine, task.module)
-                if metrics:
-                    metrics.log(update.number, figures := task.validate(), shown=True)
-                    keep_if_best(task.module, figures.get("score", update.number), work)
-                    if update.number in recipe.average:
-                        save_weights(task.module, work / f"weights-{update.number}.safetensors")
-            if validates or _is_due(engine, saved + 60 * recipe.checkpoint_minutes):
-                save_checkpoint(engine, work / "checkpoints", update.number)
-                saved = time.monotonic()
-            logged += time.monotonic() - paused
+                if log:
+                    _validate(task, update.number, log, work)
+            if validates or _is_due(engine, last_saved + 60 * recipe.checkpoint_minutes):
+                save_checkpoint(engine, work, update.number)
+                last_saved = time.monotonic()
+            stretch.paused += time.monotonic() - began
+
+
+def _is_validated(update: Update, recipe: Recipe, total: int) -> bool:
+    if update.number == total or update.number in recipe.average:
+        return True
+    if recipe.validate_every:
+        return update.number % recipe.validate_every == 0
+    return update.ends_epoch
+
+
+def _validate(task: Task, number: int, log: RunLog, work: Path) -> None:
+    """Score the task's module on dev after an update, and save its weights if they may be exported."""
+    figures = task.validate()
+    log.write(number, figures)
+    shown = ", ".join(f"{name} {value:g}" for name, value in figures.items())
+    print(f"update {number}: {shown}", file=sys.stderr)
+    keep_if_best(task.module, figures.get("score", number), work)
+    if number in task.recipe.average:
+        save_weights(task.module, weights_after(number, work))
+
+
+def _is_due(engine: Any, deadline: float) -> bool:
+    """Say whether the deadline has passed by rank 0's clock, so that all ranks agree."""
+    due = torch.tensor(int(time.monotonic() >= deadline), device=engine.device)
+    torch.distributed.broadcast(due, 0)
+    return bool(due)
 
 
 def plan_updates(task: Task, counts: list[int], done: int, rank: int, ranks: int) -> Iterator[Update]:
-    """Yield the updates after the first `done`, made ahead on other threads. All chance follows from their numbers."""
-    seed, settings, number = task.recipe.seed, task.recipe.optimiser, 0
+    """Yield the updates after the first `done`, made ahead on other threads. `counts` has those of each epoch."""
+    recipe = task.recipe
+
+    def make_update(epoch: int, lengths: np.ndarray, plan: list[np.ndarray], earlier: int, at: int) -> Update:
+        random = np.random.default_rng([recipe.seed, earlier + at, rank])
+        instances = plan[at]
+        passes = []
+        for own in share(instances, lengths, recipe.optimiser.tokens, rank, ranks):
+            has_work = len(own) > 0
+            batch = task.batch(epoch, own if has_work else instances[:1], random)
+            passes.append(Pass(batch, counts=has_work))
+        return Update(
+            number=earlier + at + 1,
+            ends_epoch=at + 1 == len(plan),
+            instances=len(instances),
+            passes=passes,
+            seed=int(random.integers(2**62)),
+        )
+
+    earlier = 0  # the updates of the epochs before
     for epoch, count in enumerate(counts):
-        first, number = number, number + count
-        if number <= done:
-            continue
-        lengths = task.lengths(epoch)
-        plan = plan_epoch(lengths, settings, seed, epoch)
-
-        def make(at: int, epoch: int = epoch, first: int = first, plan: Any = plan, lengths: Any = lengths) -> Update:
-            random, instances = np.random.default_rng([seed, first + at, rank]), plan[at]
-            shares = share(instances, lengths, settings.tokens, rank, ranks)
-            passes = [(task.batch(epoch, own if len(own) else instances[:1], random), len(own) > 0) for own in shares]
-            return Update(first + at + 1, at + 1 == len(plan), len(instances), passes, int(random.integers(2**62)))
-
-        yield from overlapped(make, range(max(0, done - first), count), lambda _: 0)
+        remaining = range(max(0, done - earlier), count)
+        if remaining:
+            lengths = task.lengths(epoch)
+            plan = plan_epoch(lengths, recipe.optimiser, recipe.seed, epoch)
+            yield from overlapped(partial(make_update, epoch, lengths, plan, earlier), remaining, lambda _: 0)
+        earlier += count
 
 
 def run_update(engine: Any, update: Update) -> float:
@@ -102,18 +192,11 @@ def run_update(engine: Any, update: Update) -> float:
     torch.manual_seed(update.seed)
     total = torch.zeros((), device=engine.device)
     for batch, counts in update.passes:
-        loss = engine(**{name: torch.as_tensor(array).to(engine.device) for name, array in batch.items()})
-        loss = loss * counts / update.instances
+        tensors = {name: torch.as_tensor(array).to(engine.device) for name, array in batch.items()}
+        loss = engine(**tensors) * counts / update.instances
         engine.backward(loss * engine.world_size)  # DeepSpeed averages over ranks
         total += loss.detach()
     torch.distributed.all_reduce(total)
     require_finite(total, "The loss is")
     engine.step()
     return total.item()
-
-
-def _is_due(engine: Any, deadline: float) -> bool:
-    """Say whether the deadline has passed by rank 0's clock, so that all ranks agree."""
-    due = torch.tensor(int(time.monotonic() >= deadline), device=engine.device)
-    torch.distributed.broadcast(due, 0)
-    return bool(due)

@@ -1,83 +1,109 @@
-"""Runs a recipe, from its corpora to a model folder."""
+"""Runs a recipe, from its corpora to a model folder. Checkpoints and logs go beside that, in OUTPUT.training."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from zarengine.corpus.atomic import replacing
 from zarengine.schema.errors import ZarError
-from zarengine.train.checkpoints import PRUNED, load_chosen
+from zarengine.train.checkpoints import PRUNED, has_checkpoint, load_chosen
 from zarengine.train.engine import deepspeed_config, join_ranks
 from zarengine.train.loading import earlier_recipe
 from zarengine.train.loop import fit
 from zarengine.train.recipe import Recipe
-from zarengine.train.task import find_task
+from zarengine.train.task import Task, find_task
 
 FORMAT_VERSION = 1
 """Of the working folder."""
-# What may change between a run and its resumption.
-_FREE = {"output": True, "checkpoint_minutes": True, "card": True, "data": {"root"}, "optimiser": {"tokens"}}
+_IDENTITY = "recipe.json"
+# The keys that may change between a run and its resumption.
+_FREE: Any = {"output": True, "checkpoint_minutes": True, "card": True, "data": {"root"}, "optimiser": {"tokens"}}
 
 
 def run_recipe(recipe: Recipe) -> Path:
-    """Train, or go on training, and return the model folder. Checkpoints and logs go beside it, in NAME.training."""
+    """Train, or go on training, and return the model folder."""
     output = Path(recipe.output).expanduser().resolve()
     work = output.with_name(f"{output.name}.training")
-    finished, started = (path.exists() and (path.is_file() or any(path.iterdir())) for path in (output, work))
-    for path, taken in ((output, finished), (work, started)):
-        if taken and not any(work.glob("recipe.*")):
+    is_finished = _holds_something(output)
+    for path in (output, work):
+        if _holds_something(path) and not any(work.glob("recipe.*")):
             raise ZarError(f"{path} exists and is not empty. Set output to a new folder.")
-    kind, identity = find_task(recipe.task), recipe.model_dump(exclude=_FREE)  # type: ignore[arg-type]
+
+    # All that can be refused is, before the slow steps: an earlier recipe, and reading the corpora.
+    task_class = find_task(recipe.task)
     deepspeed_config(recipe)
+    identity = recipe.model_dump(exclude=_FREE)
     _check_resumable(work, identity)
-    rank = join_ranks()
-    started_from = _after_earlier(recipe)
+
+    leads = join_ranks() == 0
+    with_start = _train_earlier(recipe)
     torch.manual_seed(recipe.seed)
-    task = kind(started_from)
-    is_same = _check_resumable(work, identity := identity | {"corpora": task.fingerprint})
-    if finished:
+    task = task_class(with_start)
+    identity["corpora"] = task.fingerprint
+    resumes = _check_resumable(work, identity)
+    if is_finished:
         print(f"{recipe.output} is already trained.", file=sys.stderr)
         return output
 
-    if rank == 0:
+    if leads:
         work.mkdir(parents=True, exist_ok=True)
-        if not is_same:
+        if not resumes:
             (work / PRUNED).unlink(missing_ok=True)
-        with replacing(work / "recipe.json") as draft:
-            draft.write_text(json.dumps({"format_version": FORMAT_VERSION, "recipe": identity}))
+        (work / "recipe.partial").write_text(json.dumps({"format_version": FORMAT_VERSION, "recipe": identity}))
+        (work / "recipe.partial").replace(work / "recipe.json")
     torch.distributed.barrier()
     task.prepare(work)
     fit(task, work)
-    if rank == 0:
-        load_chosen(task.module, work, recipe.average)
-        with replacing(output, str(work)) as draft:
-            draft.mkdir()
-            task.export(draft)
+    if leads:
+        _export(task, work, output)
         print(f"Wrote {recipe.output}.", file=sys.stderr)
     torch.distributed.barrier()
     return output
 
 
-def _after_earlier(recipe: Recipe) -> Recipe:
+def _holds_something(path: Path) -> bool:
+    return path.is_file() or (path.is_dir() and any(path.iterdir()))
+
+
+def _train_earlier(recipe: Recipe) -> Recipe:
     """Train the recipe that comes first, if any. Return this one with that model as its start."""
     if recipe.after is None:
         return recipe
     start = run_recipe(earlier_recipe(recipe))
-    return recipe.model_copy(update={"encoder": recipe.encoder.model_copy(update={"name": str(start)})})
+    encoder = recipe.encoder.model_copy(update={"name": str(start)})
+    return recipe.model_copy(update={"encoder": encoder})
+
+
+def _export(task: Task, work: Path, output: Path) -> None:
+    """Write the model folder with the chosen weights. It appears only when it is whole."""
+    draft = work / "export"
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir()
+    load_chosen(task.module, work, task.recipe.average)
+    task.export(draft)
+    draft.replace(output)
 
 
 def _check_resumable(work: Path, identity: dict[str, Any]) -> bool:
-    """Refuse to go on with another run than the folder's, and say whether it has this one."""
-    if not (work / "recipe.json").exists():
+    """Refuse to go on with another run than the working folder's, and say whether the folder has this one."""
+    if not (work / _IDENTITY).exists():
         return False
-    stored = json.loads((work / "recipe.json").read_text())
+    stored = _stored_identity(work)
+    changed = [key for key, value in identity.items() if stored[key] != value]
+    # Until something is learnt, a corrected recipe may take the place of the first.
+    if changed and has_checkpoint(work):
+        raise ZarError(f"{work} holds a run that differs in {', '.join(changed)}. Undo that, or set another output.")
+    return not changed
+
+
+def _stored_identity(work: Path) -> dict[str, Any]:
+    """Return the recipe and corpora of a working folder. Keys that recipes have gained since get their defaults."""
+    stored = json.loads((work / _IDENTITY).read_text())
     if stored["format_version"] != FORMAT_VERSION:
         raise ZarError(f"{work} was written by a later release. Upgrade zarengine, or set another output.")
-    if changed := [key for key, value in identity.items() if stored["recipe"].get(key) != value]:
-        if not (work / "checkpoints" / "latest").exists():
-            return False  # nothing was learnt yet, so a corrected recipe may take its place
-        raise ZarError(f"{work} holds a run that differs in {', '.join(changed)}. Undo that, or set another output.")
-    return True
+    fields = stored["recipe"]
+    corpora = fields.pop("corpora")
+    return Recipe(output="", **fields).model_dump(exclude=_FREE) | {"corpora": corpora}

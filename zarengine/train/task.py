@@ -16,7 +16,7 @@ from zarengine.schema.errors import ZarError
 from zarengine.train.recipe import Recipe
 
 T = TypeVar("T")
-_TASKS = {
+OUR_TASKS = {
     **{name: family.task for name, family in FAMILIES.items()},
     "prosody": "zarengine.speech.prosody.detector_task:ProsodyTask",
     "pzero": "zarengine.japanese.konno.pretraining:PzeroTask",
@@ -32,6 +32,16 @@ class Task(ABC):
     with `encoder.` in their names learn at the recipe's `rate`, and the others at its `head_rate`."""
     fingerprint = ""
     """Changes when the data does, so that a run is never resumed on other data."""
+
+    # What a recipe may ask of the task. The command checks these before any slow work.
+    gold_endings: tuple[str, ...] = ()
+    """The endings of its corpora's files, where those are gold corpora."""
+    can_freeze_layers = False
+    """Whether it heeds `encoder.frozen_layers`."""
+    can_prune = False
+    """Whether it heeds `encoder.keep`."""
+    can_distil = False
+    """Whether it heeds the `distil` table."""
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
@@ -58,13 +68,14 @@ class Task(ABC):
 
 def find_task(name: str) -> type[Task]:
     """Return one of our tasks, or a user's from a module on the path or in the current folder."""
-    if name not in _TASKS and ":" not in name:
-        nearest = get_close_matches(name, _TASKS, 1, 0)[0]
-        raise ZarError(f"There is no task {name}. Did you mean {nearest}? Name your own as module:Class.")
-    if name not in _TASKS and os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
+    if name not in OUR_TASKS:
+        if ":" not in name:
+            (nearest,) = get_close_matches(name, OUR_TASKS, n=1, cutoff=0)
+            raise ZarError(f"There is no task {name}. Did you mean {nearest}? Name your own as module:Class.")
+        if os.getcwd() not in sys.path:
+            sys.path.append(os.getcwd())
     try:
-        found = resolve_name(_TASKS.get(name, name))
+        found = resolve_name(OUR_TASKS.get(name, name))
     except (ImportError, AttributeError, ValueError) as error:
         raise ZarError(f"Cannot import the task {name}: {error}. Run from the folder of its module.") from error
     if not (isinstance(found, type) and issubclass(found, Task)):
@@ -73,8 +84,10 @@ def find_task(name: str) -> type[Task]:
 
 
 def hold_out(documents: list[T]) -> tuple[list[T], list[T]]:
-    """Keep every fifth document for dev, or fewer where that would be over 500."""
+    """Return the documents for training, and those for dev: every fifth, or fewer where that would be over 500."""
     step = max(5, len(documents) // 500)
     if len(documents) < step:
         raise ZarError(f"{len(documents)} documents are too few to hold some out. Give at least 5, or set data.dev.")
-    return [document for at, document in enumerate(documents, 1) if at % step], documents[step - 1 :: step]
+    train = [document for number, document in enumerate(documents, 1) if number % step]
+    dev = documents[step - 1 :: step]
+    return train, dev

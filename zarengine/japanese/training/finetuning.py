@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from zarengine.corpus.result_files import RESULT_ENDINGS
 from zarengine.japanese.answering import Answerer
 from zarengine.japanese.features import TOKEN_STEP
 from zarengine.japanese.masking import mask_batch, select_pos
@@ -29,6 +30,8 @@ from zarengine.train.task import Task
 class Finetuning(Task):
     """Trains a Japanese model. A subclass builds `model` on `encoder`, and says which relations it can learn."""
 
+    gold_endings = RESULT_ENDINGS
+    can_freeze_layers = True
     model: Any
     shape = HeadShape()
     keeps_calibration = False

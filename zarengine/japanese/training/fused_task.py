@@ -40,6 +40,9 @@ _ENOUGH_DEV = 200  # documents, to choose thresholds and calibrate scores anew
 class FusedTask(Finetuning):
     """See `Examples` for what an instance is."""
 
+    can_prune = True
+    can_distil = True
+
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe, RELATIONS)
         start = self.data.start

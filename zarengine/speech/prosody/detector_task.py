@@ -126,7 +126,8 @@ class ProsodyTask(Task):
         graph = trace(self.model.cpu().eval(), example | {"frames": example["frames"].float()})
         (folder / GRAPH).write_bytes(graph.SerializeToString())
         DetectorSettings(self.tags).save(folder)
-        write_card(folder, self.recipe, "accents and boundaries", "which also chose the weights.", {"fp32": figures})
+        notes = "which also chose the weights."
+        write_card(folder, self.recipe, "accents and boundaries", notes, {"fp32": figures}, has_encoder=False)
 
 
 def _percent(part: int, whole: int) -> float:
