@@ -18,12 +18,11 @@ _ZERO = np.float32(0)
 def forward(
     query: np.ndarray, candidate: np.ndarray, table: np.ndarray, weights: np.ndarray, pairs: np.ndarray
 ) -> np.ndarray:
-    """Return the scores."""
+    """Return the scores, as windows x queries x candidates x relations."""
     relations, hidden = weights.shape
-    scores, units = (
-        np.zeros((len(pairs), pairs.shape[1], pairs.shape[2], relations), np.float32),
-        np.empty(hidden, np.float32),
-    )
+    windows, queries, candidates = pairs.shape
+    scores = np.zeros((windows, queries, candidates, relations), np.float32)
+    units = np.empty(hidden, np.float32)
     for window, i, j in np.ndindex(pairs.shape):
         feature = pairs[window, i, j]
         if feature == UNREACHABLE:
@@ -47,11 +46,14 @@ def backward(
     pairs: np.ndarray,
     upstream: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Return the gradients of the first four, given those of the scores."""
+    """Return the gradients by `query`, `candidate`, `table` and `weights`. `upstream` is that by the scores."""
     relations, hidden = weights.shape
-    by_query, by_candidate = np.zeros_like(query), np.zeros_like(candidate)
-    by_table, by_weights = np.zeros_like(table), np.zeros_like(weights)
-    units, by_units = np.empty(hidden, np.float32), np.empty(hidden, np.float32)
+    by_query = np.zeros_like(query)
+    by_candidate = np.zeros_like(candidate)
+    by_table = np.zeros_like(table)
+    by_weights = np.zeros_like(weights)
+    units = np.empty(hidden, np.float32)
+    by_units = np.empty(hidden, np.float32)
     for window, i, j in np.ndindex(pairs.shape):
         feature = pairs[window, i, j]
         if feature == UNREACHABLE:

@@ -1,1 +1,4 @@
-"""Torch modules, their export, and the model folder's format, which alone imports no torch."""
+"""What all model families share: the model folder, encoders, export, pruning, and how a network runs.
+
+Reading a folder and running it on ONNX Runtime import no torch.
+"""

@@ -8,19 +8,23 @@ from torch import Tensor, nn
 
 
 class Block(NamedTuple):
-    """Attention or a feed-forward pair: `output(units(states, mask), states)` gives the next states."""
+    """An attention block or a feed-forward block. `output(units(states, mask), states)` gives the next states.
+
+    A *unit* is one value of the block's inner layer: one dimension of a head, or one feed-forward neuron.
+    """
 
     inputs: list[nn.Linear]
-    """Each has a row per unit."""
+    """The layers that compute the units, each with a row per unit."""
     units: Callable[[Tensor, Tensor], Tensor]
+    """A function from the states and the attention mask to the units' values."""
     output: Any
-    """Its `dense` has a column per unit."""
+    """The module that maps the units back. Its `dense` has a column per unit."""
     step: int
-    """How many units go at a time: as many as a head has."""
+    """How many units pruning drops at a time: as many as a head has."""
 
     @property
     def has_heads(self) -> bool:
-        """Whether it is attention, whose units only work together."""
+        """Whether the block is attention, in which the units of a head only work together."""
         return len(self.inputs) > 1
 
     @property
@@ -29,12 +33,14 @@ class Block(NamedTuple):
         return self.output.dense.in_features
 
     def keep(self, units: Tensor) -> None:
-        """Drop all other units."""
+        """Keep the units with these numbers, and drop the rest."""
         for linear in self.inputs:
-            linear.weight, linear.bias = (nn.Parameter(part.detach()[units]) for part in (linear.weight, linear.bias))
+            linear.weight = nn.Parameter(linear.weight.detach()[units])
+            linear.bias = nn.Parameter(linear.bias.detach()[units])
             linear.out_features = len(units)
         dense = self.output.dense
-        dense.weight, dense.in_features = nn.Parameter(dense.weight.detach()[:, units].contiguous()), len(units)
+        dense.weight = nn.Parameter(dense.weight.detach()[:, units].contiguous())
+        dense.in_features = len(units)
 
 
 def blocks(encoder: Any) -> list[Block]:
@@ -43,17 +49,26 @@ def blocks(encoder: Any) -> list[Block]:
 
 
 def _blocks_of(layer: Any) -> tuple[Block, Block]:
-    attention = layer.attention.self
-    projections, step = [attention.query, attention.key, attention.value], attention.attention_head_size
-    return (
-        Block(projections, lambda x, mask: attention(x, mask)[0], layer.attention.output, step),
-        Block([layer.intermediate.dense], lambda x, _: layer.intermediate(x), layer.output, step),
+    heads = layer.attention.self
+    attention = Block(
+        inputs=[heads.query, heads.key, heads.value],
+        units=lambda states, mask: heads(states, mask)[0],
+        output=layer.attention.output,
+        step=heads.attention_head_size,
     )
+    feed_forward = Block(
+        inputs=[layer.intermediate.dense],
+        units=lambda states, _: layer.intermediate(states),
+        output=layer.output,
+        step=heads.attention_head_size,
+    )
+    return attention, feed_forward
 
 
 def narrow(encoder: Any) -> Any:
-    """Give a new encoder the widths that its configuration names, if it is that of a pruned one."""
-    if widths := getattr(encoder.config, "block_widths", None):
+    """Give a new encoder the block widths that pruning recorded in its configuration, if any, and return it."""
+    widths = getattr(encoder.config, "block_widths", None)
+    if widths:
         for block, width in zip(blocks(encoder.base_model), widths, strict=False):
             block.keep(torch.arange(width))
     return encoder

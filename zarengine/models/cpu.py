@@ -29,38 +29,43 @@ class ByteDropout(nn.Dropout):
     """Dropout that takes eight decisions from each random number. Its rate is rounded to 256ths."""
 
     def forward(self, input: Tensor) -> Tensor:
-        """Drop and rescale."""
+        """Zero some values at random, and scale up the rest."""
         cut = min(round(self.p * 256), 255)
         if not self.training or not cut:
             return input
-        bits = torch.empty(input.numel() // 8 + 1, dtype=torch.int64, device=input.device).random_(-(2**63), None)
-        kept = bits.view(torch.uint8)[: input.numel()].view(input.shape) >= cut
-        return input * kept.view(torch.uint8).to(input.dtype).mul_(256 / (256 - cut))
+        numbers = torch.empty(input.numel() // 8 + 1, dtype=torch.int64, device=input.device).random_(-(2**63), None)
+        random_bytes = numbers.view(torch.uint8)[: input.numel()].view(input.shape)
+        kept = (random_bytes >= cut).view(torch.uint8)
+        return input * kept.to(input.dtype).mul_(256 / (256 - cut))
 
 
 class PairNetwork(torch.autograd.Function):
-    """`pair_network` by its kernel."""
+    """`pair_network` of zarengine.models.scoring, computed and differentiated by its kernel."""
 
     @staticmethod
     def forward(context: Any, *tensors: Tensor) -> Tensor:
-        """Return the scores."""
-        context.arrays = [*(part.detach().float().contiguous().numpy() for part in tensors[:4]), tensors[4].numpy()]
+        """Return the scores, given the query, candidate, table, weights and pairs."""
+        *floats, pairs = tensors
+        context.arrays = [tensor.detach().float().contiguous().numpy() for tensor in floats]
+        context.arrays.append(pairs.numpy())
         return torch.from_numpy(pair_network.forward(*context.arrays))
 
     @staticmethod
     def backward(context: Any, *upstream: Tensor) -> tuple[Tensor | None, ...]:
-        """Return the gradients."""
+        """Return the gradient of each input. The pairs have none."""
         arrays = [*context.arrays, upstream[0].contiguous().numpy()]
-        return *map(torch.from_numpy, pair_network.backward(*arrays)), None
+        gradients = pair_network.backward(*arrays)
+        return *map(torch.from_numpy, gradients), None
 
 
 def suit_to_cpu(model: nn.Module) -> None:
-    """Use plain attention, whose backward pass is several times quicker than the fused one's, and the two above."""
-    for module in list(model.modules()):
+    """Give a model `ByteDropout`, `PairNetwork` and plain attention, whose backward pass beats the fused one's."""
+    modules: list[Any] = list(model.modules())
+    for module in modules:
         if hasattr(module, "set_attn_implementation"):
-            module.set_attn_implementation("cpu" if has_plain_attention(module) else "eager")  # type: ignore[operator]
+            module.set_attn_implementation("cpu" if has_plain_attention(module) else "eager")
         if hasattr(module, "pair_network"):
-            module.pair_network = PairNetwork.apply  # type: ignore[assignment]
+            module.pair_network = PairNetwork.apply
         for name, child in module.named_children():
             if type(child) is nn.Dropout:
                 setattr(module, name, ByteDropout(child.p))

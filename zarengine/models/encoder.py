@@ -23,46 +23,65 @@ def load_encoder(
     """
     logging.set_verbosity_error()  # it would list every weight of the layers that we drop
     logging.disable_progress_bar()
-    kind, folder = AutoModelForMaskedLM if masked_lm else AutoModel, open_model(name) if is_own_model(name) else None
+    kind = AutoModelForMaskedLM if masked_lm else AutoModel
+    folder = open_model(name) if is_own_model(name) else None
     try:
         config = AutoConfig.for_model(**folder.config.encoder) if folder else AutoConfig.from_pretrained(name)
         if layers is not None:
-            if layers > config.num_hidden_layers:
-                raise ZarError(f"{name} has {config.num_hidden_layers} layers. Set encoder.layers to at most that.")
-            config.num_hidden_layers = layers
-            if getattr(config, "layer_types", None):
-                config.layer_types = config.layer_types[:layers]
-        # Dropping attention weights costs much time, and hidden dropout regularises enough.
-        for key, value in (("hidden_dropout_prob", dropout), ("attention_probs_dropout_prob", 0.0)):
-            if hasattr(config, key):
-                setattr(config, key, value)
+            _keep_layers(config, layers, name)
+        _set_dropout(config, dropout)
         if folder:
-            model, untrained = narrow(_without_pooler(kind.from_config(config))), masked_lm
+            model = _with_random_weights(kind, config)
             load_weights(model.base_model, folder, "encoder.")
-        elif getattr(config, "block_widths", None):  # transformers cannot load what was pretrained from a pruned one
-            model, stored = (
-                narrow(_without_pooler(kind.from_config(config))),
-                load_file(cached_file(name, SAFE_WEIGHTS_NAME)),
-            )
-            inner = f"{model.base_model_prefix}."
-            stored = {key.removeprefix(inner): tensor for key, tensor in stored.items()}
-            model.load_state_dict(stored, strict=False)
-            if lacking := model.base_model.load_state_dict(stored, strict=False).missing_keys:
-                raise ValueError(f"it lacks {lacking[0]}.")
-            untrained = masked_lm and stored.keys() <= model.base_model.state_dict().keys()
+            is_whole = not masked_lm
+        elif getattr(config, "block_widths", None):
+            model = _with_random_weights(kind, config)
+            has_head = _load_pruned(model, name)
+            is_whole = has_head or not masked_lm
         else:
             model, report = kind.from_pretrained(name, config=config, dtype=torch.float32, output_loading_info=True)
-            untrained = bool(report["missing_keys"])
+            is_whole = not report["missing_keys"]
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise ZarError(f"Cannot load the encoder {name}: {cause} Check its name or folder.") from error
-    if whole and untrained:
+    if whole and not is_whole:
         raise ZarError(f"{name} has no trained masked-LM head. Name a masked LM, such as FacebookAI/xlm-roberta-base.")
     return _without_pooler(model)
 
 
+def _keep_layers(config: Any, layers: int, name: str) -> None:
+    if layers > config.num_hidden_layers:
+        raise ZarError(f"{name} has {config.num_hidden_layers} layers. Set encoder.layers to at most that.")
+    config.num_hidden_layers = layers
+    if getattr(config, "layer_types", None):
+        config.layer_types = config.layer_types[:layers]
+
+
+def _set_dropout(config: Any, dropout: float) -> None:
+    if hasattr(config, "hidden_dropout_prob"):
+        config.hidden_dropout_prob = dropout
+    # Dropping attention weights costs much time, and hidden dropout regularises enough.
+    if hasattr(config, "attention_probs_dropout_prob"):
+        config.attention_probs_dropout_prob = 0.0
+
+
+def _with_random_weights(kind: Any, config: Any) -> Any:
+    return narrow(_without_pooler(kind.from_config(config)))
+
+
+def _load_pruned(model: Any, name: str) -> bool:
+    """Load what was pretrained from a pruned model, which transformers cannot. Say whether it has a head."""
+    stored = load_file(cached_file(name, SAFE_WEIGHTS_NAME))
+    stored = {key.removeprefix(f"{model.base_model_prefix}."): tensor for key, tensor in stored.items()}
+    model.load_state_dict(stored, strict=False)
+    report = model.base_model.load_state_dict(stored, strict=False)
+    if report.missing_keys:
+        raise ValueError(f"it lacks {report.missing_keys[0]}.")
+    return bool(report.unexpected_keys)
+
+
 def load_weights(module: nn.Module, folder: ModelFolder, prefix: str = "") -> None:
-    """Give a module a model folder's weights, in float32."""
+    """Give a module the weights that a model folder holds under a prefix, in float32."""
     module.load_state_dict({name: torch.from_numpy(folder.floats(prefix + name)) for name in module.state_dict()})
 
 
@@ -70,17 +89,19 @@ def keep_tokens(encoder: Any, kept: np.ndarray, padding: int) -> None:
     """Keep only some rows of an encoder's word embeddings."""
     rows = encoder.get_input_embeddings().weight.detach()[kept]
     encoder.set_input_embeddings(nn.Embedding.from_pretrained(rows, freeze=False))
-    encoder.config.vocab_size, encoder.config.pad_token_id = len(kept), padding
+    encoder.config.vocab_size = len(kept)
+    encoder.config.pad_token_id = padding
 
 
 def freeze_layers(encoder: Any, layers: int) -> None:
     """Keep the lowest layers, if any, and all the embeddings under them, from learning."""
-    if layers > (count := encoder.config.num_hidden_layers):
+    count = encoder.config.num_hidden_layers
+    if layers > count:
         raise ZarError(f"The encoder has {count} layers. Set encoder.frozen_layers to at most that.")
     if layers:
         stack = next(part for part in encoder.modules() if isinstance(part, nn.ModuleList) and len(part) == count)
-        for part in (encoder.embeddings, stack[:layers]):
-            part.requires_grad_(False)
+        encoder.embeddings.requires_grad_(False)
+        stack[:layers].requires_grad_(False)
 
 
 def keep_positions(encoder: Any, window: int) -> None:
@@ -108,7 +129,8 @@ def visible_tokens(tokens: Tensor, lengths: Tensor) -> Tensor:
 
 def check_window(encoder: Any, name: str, window: int) -> None:
     """Refuse a window that is longer than the encoder's positions."""
-    if window > (limit := getattr(encoder.config, "max_position_embeddings", window) - first_position(encoder)):
+    limit = getattr(encoder.config, "max_position_embeddings", window) - first_position(encoder)
+    if window > limit:
         raise ZarError(f"{name} reads {limit} tokens, not {window}. Lower encoder.window, or --max-length in mining.")
 
 
@@ -129,7 +151,7 @@ def on_device(model: Any, device: str) -> Any:
 
 def build_encoder(settings: dict[str, Any]) -> nn.Module:
     """Return an encoder with random weights, from what `describe_encoder` gave."""
-    return narrow(_without_pooler(AutoModel.from_config(AutoConfig.for_model(**settings))))
+    return _with_random_weights(AutoModel, AutoConfig.for_model(**settings))
 
 
 def describe_encoder(encoder: Any) -> dict[str, Any]:

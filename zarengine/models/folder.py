@@ -17,15 +17,15 @@ from zarengine.schema.relations import REFERENTS
 from zarengine.text.subwords import Splitter, Vocabulary
 
 FORMAT_VERSION = 1
-CONFIG, WEIGHTS, GRAPH, TOKENIZER, CARD = (
-    "zarengine.json",
-    "weights.safetensors",
-    "graph.onnx",
-    "tokenizer.json",
-    "README.md",
-)
-SCALE, COLUMNS = ":scale", ":columns"
-"""An int8 matrix's name plus these names the scales of its rows, and any of its columns."""
+CONFIG = "zarengine.json"
+WEIGHTS = "weights.safetensors"
+GRAPH = "graph.onnx"
+TOKENIZER = "tokenizer.json"
+CARD = "README.md"
+SCALE = ":scale"
+"""The scales of an int8 matrix's rows are stored under its name plus this."""
+COLUMNS = ":columns"
+"""The scales of an int8 matrix's columns, if it has any, are stored under its name plus this."""
 SCORER_TABLES = ("kernel.table", "kernel.weights", "kernel.bias", "scorer.prosody")
 _BUNDLED = Path(__file__).parent.parent / "pretrained"
 
@@ -38,7 +38,7 @@ class HeadShape:
     hidden: int = 192
     dot: int = 64
     selection: bool = False
-    """Whether it has PZERO's selection head too."""
+    """Whether the model has PZERO's selection head too."""
     memory: int = 0
     """How many entities from before a window the Japanese model keeps as candidates."""
 
@@ -61,23 +61,23 @@ class Config:
     graph_tensors: tuple[str, ...] = ()
     referents: tuple[str, ...] = REFERENTS
     architecture: str = "fused"
-    """The name of its family."""
+    """The name of the model's family."""
     options: dict[str, Any] = field(default_factory=dict)
     """What a coreference model keeps of its recipe."""
     format_version: int = FORMAT_VERSION
 
     @property
     def base_cases(self) -> bool:
-        """Whether it learnt from NAIST, which labels the cases of a verb's active form."""
+        """Whether the model learnt from NAIST, which labels the cases of a verb's active form."""
         return "general" in self.referents
 
     def limits(self, threshold: float | None) -> np.ndarray:
-        """Return its thresholds, or as many times the one that the user gave."""
+        """Return each relation's threshold: the one that the user gave, or else the model's own."""
         check_threshold(threshold)
         return np.array(self.thresholds) if threshold is None else np.full(len(self.thresholds), threshold)
 
     def save(self, folder: Path) -> None:
-        """Write the file."""
+        """Write `zarengine.json` into a folder."""
         (folder / CONFIG).write_text(json.dumps(asdict(self), indent=1, ensure_ascii=False) + "\n", "utf-8")
 
 
@@ -93,13 +93,14 @@ class ModelFolder:
 
     @property
     def family(self) -> Family:
-        """The kind of model that it holds."""
+        """The kind of model that the folder holds."""
         return FAMILIES[self.config.architecture]
 
     def floats(self, name: str) -> np.ndarray:
         """Return a tensor in float32."""
-        rows, columns = (self.tensors.get(name + ending, np.float32(1)) for ending in (SCALE, COLUMNS))
-        return self.tensors[name].astype(np.float32) * rows * columns
+        row_scales = self.tensors.get(name + SCALE, np.float32(1))
+        column_scales = self.tensors.get(name + COLUMNS, np.float32(1))
+        return self.tensors[name].astype(np.float32) * row_scales * column_scales
 
     def scorer_tables(self) -> list[np.ndarray]:
         """Return the table, weights and bias that the scorer kernel takes, then any for prosody."""
@@ -148,13 +149,8 @@ def open_model(name: str | Path) -> ModelFolder:
     """Find and read a model."""
     path = find_model(name)
     try:
-        fields = json.loads((path / CONFIG).read_text("utf-8"))
-        if (version := fields["format_version"]) != FORMAT_VERSION:
-            raise ZarError(f"{name} has format {version} and this release reads {FORMAT_VERSION}. Upgrade zarengine.")
-        fields |= {"head": HeadShape(**fields["head"]), "vocabulary": Vocabulary(**fields["vocabulary"])}
-        if fields.get("architecture", Config.architecture) not in FAMILIES:
-            raise ZarError(f"{name} holds a kind of model that this release does not know. Upgrade zarengine.")
-        config, tensors = Config(**fields), load_file(path / WEIGHTS)
+        config = _read_config(path, name)
+        tensors = load_file(path / WEIGHTS)
         splitter = Splitter(Tokenizer.from_file(str(path / TOKENIZER)), config.vocabulary)
         expand(tensors)
         graph = (path / GRAPH).read_bytes() if config.graph_tensors else b""
@@ -163,6 +159,18 @@ def open_model(name: str | Path) -> ModelFolder:
     except Exception as error:  # tokenizers and safetensors raise bare Exceptions
         raise damaged(path, error) from error
     return ModelFolder(path, config, tensors, splitter, graph)
+
+
+def _read_config(path: Path, name: str | Path) -> Config:
+    fields = json.loads((path / CONFIG).read_text("utf-8"))
+    version = fields["format_version"]
+    if version != FORMAT_VERSION:
+        raise ZarError(f"{name} has format {version} and this release reads {FORMAT_VERSION}. Upgrade zarengine.")
+    if fields.get("architecture", Config.architecture) not in FAMILIES:
+        raise ZarError(f"{name} holds a kind of model that this release does not know. Upgrade zarengine.")
+    fields["head"] = HeadShape(**fields["head"])
+    fields["vocabulary"] = Vocabulary(**fields["vocabulary"])
+    return Config(**fields)
 
 
 def damaged(path: Path, error: Exception) -> ZarError:

@@ -16,16 +16,22 @@ class BidirectionalLayer(nn.Module):
 
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
-        self.rightward, self.leftward = (nn.LSTM(width, width // 2, batch_first=True) for _ in range(2))
-        self.dropout, self.norm = nn.Dropout(dropout), nn.LayerNorm(width)
+        self.rightward = nn.LSTM(width, width // 2, batch_first=True)
+        self.leftward = nn.LSTM(width, width // 2, batch_first=True)
+        self.dropout = nn.Dropout(dropout)
+        self.norm = nn.LayerNorm(width)
 
     def forward(self, states: Tensor, lengths: Tensor | None) -> Tensor:
         """Return the new states. Without `lengths`, nothing is padded."""
-
-        def reverse(values: Tensor) -> Tensor:
-            if lengths is None:
-                return values.flip(1)
-            return rows_at(values, (lengths[:, None] - 1 - torch.arange(values.shape[1]).to(lengths)).clamp(min=0))
-
-        both = torch.cat([self.rightward(states)[0], reverse(self.leftward(reverse(states))[0])], -1)
+        from_left, _ = self.rightward(states)
+        from_right, _ = self.leftward(_reverse(states, lengths))
+        both = torch.cat([from_left, _reverse(from_right, lengths)], -1)
         return self.norm(states + self.dropout(both))
+
+
+def _reverse(states: Tensor, lengths: Tensor | None) -> Tensor:
+    """Reverse each sequence of a batch. Its padding stays at its end."""
+    if lengths is None:
+        return states.flip(1)
+    positions = torch.arange(states.shape[1], device=lengths.device)
+    return rows_at(states, (lengths[:, None] - 1 - positions).clamp(min=0))

@@ -19,6 +19,8 @@ from zarengine.models.folder import COLUMNS, SCALE
 _PRODUCT_LIMIT = 63
 _TOLERATED = 2  # how far a few inputs may exceed the others
 _MIGRATED = 0.6  # the power of that excess which goes into the weights
+_LARGE_EMBEDDING = 256  # rows; a smaller embedding stays in float32
+_VOCABULARY = 2048  # rows; a larger embedding is taken for a vocabulary
 _VOCABULARY_ROUNDING = 2.5  # a word's error is met once, and a layer's by every word
 
 
@@ -45,28 +47,33 @@ def operator(name: str, shape: tuple[int, ...], *inputs: Tensor | None, **attrib
 
 
 class _Quantised(nn.Module):
+    """Holds a layer's weights as buffers: each matrix in int8 with a scale per row, and the rest as they are."""
+
     def __init__(self, weights: dict[str, Tensor], rounding: float, limit: int = _PRODUCT_LIMIT) -> None:
         super().__init__()
         for name, values in weights.items():
             if values.ndim == 2:
-                step = rounding * values.square().mean(1, keepdim=True).sqrt()
-                scale = torch.maximum(values.abs().amax(1, keepdim=True).clamp(min=1e-12) / limit, step)
+                finest_step = values.abs().amax(1, keepdim=True).clamp(min=1e-12) / limit
+                asked_step = rounding * values.square().mean(1, keepdim=True).sqrt()
+                scale = torch.maximum(finest_step, asked_step)
                 self.register_buffer(name + SCALE, scale)
                 values = (values / scale).round().to(torch.int8)
             self.register_buffer(name, values)
 
 
 class _Linear(_Quantised):
-    """An encoder has a few inputs that are many times larger than the rest, and would use up the 8 bits.
+    """A linear layer, smoothed (SmoothQuant, Xiao et al. 2023).
 
-    Given each input's peak, those are scaled down, and their weights up (SmoothQuant, Xiao et al. 2023).
+    An encoder has a few inputs that are many times larger than the rest, and would use up the 8 bits. Given each
+    input's peak, those are scaled down, and their weights up.
     """
 
     def __init__(self, weights: dict[str, Tensor], rounding: float, peaks: Tensor) -> None:
         excess = (peaks / peaks.quantile(0.9).clamp(min=1e-6)).clamp(min=1)
-        factors = excess**_MIGRATED if excess.max() > _TOLERATED else torch.ones(())
+        is_smoothed = excess.max() > _TOLERATED
+        factors = excess**_MIGRATED if is_smoothed else torch.ones(())
         super().__init__(weights | {"weight": weights["weight"] * factors}, rounding)
-        if factors.ndim:
+        if is_smoothed:
             self.register_buffer("weight" + COLUMNS, 1 / factors)
 
     def forward(self, states: Tensor) -> Tensor:
@@ -77,51 +84,59 @@ def _multiply(states: Tensor, layers: list[Any]) -> Tensor:
     """Return, side by side, the outputs of layers that have one input. ONNX Runtime joins their weights at loading."""
 
     def joined(name: str) -> Any:
-        parts = [layer._buffers.get(name) for layer in layers]
+        parts = [getattr(layer, name, None) for layer in layers]
         return parts[0] if len(parts) == 1 or parts[0] is None else torch.cat(parts)
 
-    if (columns := layers[0]._buffers.get("weight" + COLUMNS)) is not None:
-        states = states * columns
-    inputs = (states, (weight := joined("weight")).t(), joined("weight" + SCALE).squeeze(1), None, joined("bias"))
+    smoothing = getattr(layers[0], "weight" + COLUMNS, None)
+    if smoothing is not None:
+        states = states * smoothing
+    weight = joined("weight")
+    zero_points = None
+    inputs = (states, weight.t(), joined("weight" + SCALE).squeeze(1), zero_points, joined("bias"))
     return operator("DynamicQuantizeMatMul", (*states.shape[:-1], len(weight)), *inputs)
 
 
 class _Attention(nn.Module):
+    """Self-attention whose queries, keys and values come from one product."""
+
     def __init__(self, attention: Any) -> None:
         super().__init__()
-        self.query, self.key, self.value = attention.query, attention.key, attention.value
+        self.query = attention.query
+        self.key = attention.key
+        self.value = attention.value
         self.width = len(self.query.weight)
         self.heads = self.width // attention.attention_head_size
 
     def forward(self, states: Tensor, *_: Any, **__: Any) -> tuple[Tensor, None]:
-        sides = _multiply(states, [self.query, self.key, self.value]).split([self.width] * 3, 2)
-        return operator("MultiHeadAttention", sides[0].shape, *sides, num_heads_i=self.heads), None
+        query, key, value = _multiply(states, [self.query, self.key, self.value]).split([self.width] * 3, 2)
+        return operator("MultiHeadAttention", query.shape, query, key, value, num_heads_i=self.heads), None
 
 
 class _Embedding(_Quantised):
-    @property
-    def rows(self) -> Tensor:
-        return self.get_buffer("weight")
+    """An embedding that scales only the rows that are looked up."""
 
     def forward(self, ids: Tensor) -> Tensor:
-        return torch.embedding(self.rows, ids).float() * torch.embedding(self.get_buffer("weight" + SCALE), ids)
+        rows = torch.embedding(self.get_buffer("weight"), ids).float()
+        return rows * torch.embedding(self.get_buffer("weight" + SCALE), ids)
 
 
 class _Lstm(_Quantised):
+    """An LSTM of one layer and one direction."""
+
     def forward(self, states: Tensor) -> tuple[Tensor, None]:
         size = int(self.get_buffer("weight_hh_l0").shape[1])
 
-        def gates(name: str) -> Tensor:  # torch orders them input, forget, cell, output
+        def gates(name: str) -> Tensor:
+            """Reorder a buffer's gates from torch's input, forget, cell, output to input, output, forget, cell."""
             values = self.get_buffer(name)
             return torch.cat([values[:size], values[3 * size :], values[size : 3 * size]])
 
         weights = [gates(f"weight_{side}_l0").t()[None] for side in ("ih", "hh")]
-        scales = [gates(f"weight_{side}_l0{SCALE}").t() for side in ("ih", "hh")]
-        bias, zero = (
-            torch.cat([gates("bias_ih_l0"), gates("bias_hh_l0")])[None],
-            torch.zeros(1, 4 * size, dtype=torch.int8),
-        )
-        inputs = (states.transpose(0, 1), *weights, bias, None, None, None, None, scales[0], zero, scales[1], zero)
+        input_scale, hidden_scale = (gates(f"weight_{side}_l0{SCALE}").t() for side in ("ih", "hh"))
+        bias = torch.cat([gates("bias_ih_l0"), gates("bias_hh_l0")])[None]
+        zero_points = torch.zeros(1, 4 * size, dtype=torch.int8)
+        unused = (None, None, None, None)  # the lengths, two initial states and peepholes
+        inputs = (states.transpose(0, 1), *weights, bias, *unused, input_scale, zero_points, hidden_scale, zero_points)
         shape = (states.shape[1], 1, 1, size)
         output = operator("DynamicQuantizeLSTM", shape, *inputs, hidden_size_i=size, direction_s="forward")
         return output.reshape(1, -1, size), None
@@ -129,10 +144,12 @@ class _Lstm(_Quantised):
 
 @torch.no_grad()
 def _input_peaks(model: nn.Module, samples: Sequence[Sequence[Tensor]]) -> dict[nn.Module, Tensor]:
+    """Return, for each linear layer that the samples reach, the greatest magnitude of each of its inputs."""
     peaks: dict[nn.Module, Tensor] = {}
 
     def watch(layer: nn.Module, inputs: tuple[Tensor]) -> None:
-        peaks[layer] = torch.maximum(inputs[0].abs().flatten(0, -2).amax(0), peaks.get(layer, torch.zeros(())))
+        in_sample = inputs[0].abs().flatten(0, -2).amax(0)
+        peaks[layer] = torch.maximum(in_sample, peaks.get(layer, in_sample))
 
     with ExitStack() as hooks:
         for layer in model.modules():
@@ -155,8 +172,10 @@ def quantise(model: Any, samples: Sequence[Sequence[Tensor]], rounding: float = 
                 setattr(module, name, _Linear(child.state_dict(), rounding, peaks[child]))
             elif type(child) is nn.LSTM:
                 setattr(module, name, _Lstm(child.state_dict(), rounding))
-            elif type(child) is nn.Embedding and child.num_embeddings >= 256:
-                coarse = rounding * (_VOCABULARY_ROUNDING if child.num_embeddings > 2048 else 0)
-                setattr(module, name, _Embedding(child.state_dict(), coarse, limit=127))
-    for layer in model.encoder.encoder.layer if has_plain_attention(model.encoder) else ():
-        layer.attention.self = _Attention(layer.attention.self)
+            elif type(child) is nn.Embedding and child.num_embeddings >= _LARGE_EMBEDDING:
+                is_vocabulary = child.num_embeddings > _VOCABULARY
+                own_rounding = rounding * _VOCABULARY_ROUNDING if is_vocabulary else 0
+                setattr(module, name, _Embedding(child.state_dict(), own_rounding, limit=127))
+    if has_plain_attention(model.encoder):
+        for layer in model.encoder.encoder.layer:
+            layer.attention.self = _Attention(layer.attention.self)

@@ -1,4 +1,7 @@
-"""The fused scorer in plain PyTorch: what training differentiates, and the reference for the kernel."""
+"""The fused scorer in plain PyTorch: what training differentiates, and the reference for the kernels.
+
+zarengine.kernels.scorer has the formula, and says what a row of `states` holds.
+"""
 
 from collections.abc import Callable
 
@@ -14,8 +17,14 @@ FORBIDDEN = -1e4  # finite, so that a query with no candidates has finite gradie
 
 def pair_network(query: Tensor, candidate: Tensor, table: Tensor, weights: Tensor, pairs: Tensor) -> Tensor:
     """Return the formula's first term, as windows x queries x candidates x relations."""
-    units = nn.functional.embedding(pairs.long().masked_fill(pairs == UNREACHABLE, 0), table.to(query.dtype))
-    return (units.add_(query[:, :, None]).add_(candidate[:, None]).relu_() @ weights.T).float()
+    units = nn.functional.embedding(_table_rows(pairs), table.to(query.dtype))
+    units = units.add_(query[:, :, None]).add_(candidate[:, None]).relu_()
+    return (units @ weights.T).float()
+
+
+def _table_rows(pairs: Tensor) -> Tensor:
+    """Return the pairs' features as indexes. An unreachable pair takes any row, since its score is never used."""
+    return pairs.long().masked_fill(pairs == UNREACHABLE, 0)
 
 
 def score_options(
@@ -30,19 +39,25 @@ def score_options(
     """Return windows x queries x relations x (specials + candidates) scores. The queries are the last nodes."""
     relations, hidden = weights.shape
     sizes = [hidden, hidden, relations * dot, relations * dot]
-    query, candidate, *rest = states.split([*sizes, states.shape[-1] - sum(sizes)], -1)
-    query_dot, candidate_dot, specials = (part.unflatten(-1, (relations, -1)) for part in rest)
-    query, query_dot, specials = (part[:, -pairs.shape[1] :] for part in (query, query_dot, specials))
-    unreachable = pairs == UNREACHABLE
-    features = pairs.long().masked_fill(unreachable, 0)
-    scores = network(query, candidate, table, weights, pairs) + nn.functional.embedding(features, bias)
+    query, candidate, query_dot, candidate_dot, specials = states.split([*sizes, states.shape[-1] - sum(sizes)], -1)
+    queries = slice(-pairs.shape[1], None)
+    query_dot = query_dot.unflatten(-1, (relations, -1))[:, queries]
+    candidate_dot = candidate_dot.unflatten(-1, (relations, -1))
+    specials = specials.unflatten(-1, (relations, -1))[:, queries]
+
+    scores = network(query[:, queries], candidate, table, weights, pairs)
+    scores = scores + nn.functional.embedding(_table_rows(pairs), bias)
     scores = scores.transpose(2, 3) + torch.einsum("bird,bjrd->birj", query_dot, candidate_dot)
-    return torch.cat([specials.float(), scores.masked_fill(unreachable[:, :, None], FORBIDDEN)], -1)
+    scores = scores.masked_fill((pairs == UNREACHABLE)[:, :, None], FORBIDDEN)
+    return torch.cat([specials.float(), scores], -1)
 
 
 def choose(scores: Tensor, specials: int = SPECIALS) -> Choices:
-    """Reduce scores to what the kernel returns."""
+    """Reduce the scores of all options to what the kernel returns. Option 0 is "none"."""
     probabilities = scores.softmax(-1)[..., 1:]
     best = scores[..., 1:].argmax(-1, keepdim=True)
-    found = (best[..., 0].int() + 1 - specials, probabilities.gather(-1, best)[..., 0], probabilities.sum(-1))
-    return Choices(*(values.cpu().numpy() for values in found))
+    return Choices(
+        best=(best[..., 0].int() + 1 - specials).cpu().numpy(),
+        best_probability=probabilities.gather(-1, best)[..., 0].cpu().numpy(),
+        any_probability=probabilities.sum(-1).cpu().numpy(),
+    )

@@ -14,7 +14,15 @@ from zarengine.models.folder import is_own_model, open_model
 from zarengine.schema.errors import ZarError, require_extra
 from zarengine.text.subwords import Splitter, Vocabulary
 
-_ROLES = ("start", "separator", "padding", "unknown", "mask")
+# The special tokens, by their names in a `Vocabulary` and in transformers.
+_ROLES = {
+    "start": "cls_token",
+    "separator": "sep_token",
+    "padding": "pad_token",
+    "unknown": "unk_token",
+    "mask": "mask_token",
+}
+_KANA_OR_KANJI = re.compile("[\u3001-\u9fff]")
 
 
 def load_splitter(name: str) -> Splitter:
@@ -29,12 +37,14 @@ def load_splitter(name: str) -> Splitter:
     except (OSError, ValueError, ImportError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise ZarError(f"Cannot load the tokenizer of {name}: {cause} Check the encoder's name or folder.") from error
-    ids = [source.cls_token_id, source.sep_token_id, source.pad_token_id, source.unk_token_id, source.mask_token_id]
-    if missing := [role for role, index in zip(_ROLES, ids, strict=True) if index is None]:
+    ids = {role: getattr(source, f"{token}_id") for role, token in _ROLES.items()}
+    missing = [role for role, index in ids.items() if index is None]
+    if missing:
         raise ZarError(f"{name} has no {' or '.join(missing)} token. Name an encoder trained as a masked LM.")
-    if (backend := getattr(source, "backend_tokenizer", None)) is not None:
-        return Splitter(backend, Vocabulary(*ids, by_word=False))  # type: ignore[misc]
-    return Splitter(_word_tokenizer(source, name), Vocabulary(*ids, by_word=True))  # type: ignore[misc]
+    backend = getattr(source, "backend_tokenizer", None)
+    if backend is None:
+        return Splitter(_word_tokenizer(source, name), Vocabulary(**ids, by_word=True))
+    return Splitter(backend, Vocabulary(**ids, by_word=False))
 
 
 def save_tokenizer(name: str, folder: Path) -> None:
@@ -45,10 +55,12 @@ def save_tokenizer(name: str, folder: Path) -> None:
         AutoTokenizer.from_pretrained(name).save_pretrained(folder)
         return
     splitter = load_splitter(name)
-    tokenizer, ids = splitter.tokenizer, [getattr(splitter.vocabulary, role) for role in _ROLES]
-    names = ("cls_token", "sep_token", "pad_token", "unk_token", "mask_token")
-    tokens: dict[str, Any] = dict(zip(names, map(tokenizer.id_to_token, ids), strict=True))
-    tokenizer.post_processor = processors.BertProcessing((tokens["sep_token"], ids[1]), (tokens["cls_token"], ids[0]))
+    tokenizer = splitter.tokenizer
+    ids = splitter.vocabulary
+    tokens: dict[str, Any] = {token: tokenizer.id_to_token(getattr(ids, role)) for role, token in _ROLES.items()}
+    tokenizer.post_processor = processors.BertProcessing(
+        (tokens["sep_token"], ids.separator), (tokens["cls_token"], ids.start)
+    )
     PreTrainedTokenizerFast(tokenizer_object=tokenizer, **tokens).save_pretrained(folder)
 
 
@@ -75,7 +87,8 @@ def trim(splitter: Splitter, used: Collection[int], needed: Callable[[str], bool
     Only Unigram and WordPiece vocabularies can lose pieces; others are returned whole.
     """
     spec = json.loads(splitter.tokenizer.to_str())
-    model, pieces = spec["model"], splitter.tokenizer.get_vocab()
+    model = spec["model"]
+    pieces = splitter.tokenizer.get_vocab()
     if model["type"] not in ("Unigram", "WordPiece"):
         return splitter, np.arange(splitter.size)
     wanted = {*used, *(token["id"] for token in spec["added_tokens"])}
@@ -96,7 +109,8 @@ def trim(splitter: Splitter, used: Collection[int], needed: Callable[[str], bool
 
 
 def suits_japanese(piece: str) -> bool:
-    """Accept what can be written in Shift_JIS, which rules out most Chinese, but of alphabets only short pieces."""
+    """Say whether Japanese needs a piece: it is in Shift_JIS, unlike most Chinese, and short if it is alphabetic."""
     if piece.encode("cp932", "ignore").decode("cp932") != piece:
         return False
-    return len(piece) <= (2 if piece.isascii() else 1) or re.search("[\u3001-\u9fff]", piece) is not None
+    is_short = len(piece) <= (2 if piece.isascii() else 1)
+    return is_short or _KANA_OR_KANJI.search(piece) is not None

@@ -14,6 +14,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import nn
 
+from zarengine.corpus.atomic import replacing
 from zarengine.schema.errors import ZarError
 
 BEST = "best.safetensors"
@@ -43,8 +44,8 @@ def save_checkpoint(engine: Any, work: Path, done: int) -> None:
     )
     torch.distributed.barrier()
     if engine.global_rank == 0:
-        (folder / "latest.partial").write_text(tag)
-        (folder / "latest.partial").replace(folder / "latest")
+        with replacing(folder / _LATEST) as draft:
+            draft.write_text(tag)
         for older in folder.glob("update-*"):
             if older.name != tag:
                 shutil.rmtree(older)
@@ -91,8 +92,8 @@ def save_weights(module: nn.Module, path: Path, notes: dict[str, str] | None = N
     trained = {
         name: weight.detach().cpu().clone() for name, weight in module.named_parameters() if weight.requires_grad
     }
-    save_file(trained, path.with_suffix(".partial"), notes)
-    path.with_suffix(".partial").replace(path)
+    with replacing(path) as draft:
+        save_file(trained, draft, notes)
 
 
 def load_chosen(module: nn.Module, work: Path, average: Sequence[int]) -> None:

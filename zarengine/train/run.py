@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from zarengine.corpus.atomic import replacing
 from zarengine.schema.errors import ZarError
 from zarengine.train.checkpoints import PRUNED, has_checkpoint, load_chosen
 from zarengine.train.engine import deepspeed_config, join_ranks
@@ -29,7 +30,7 @@ def run_recipe(recipe: Recipe) -> Path:
     work = output.with_name(f"{output.name}.training")
     is_finished = _holds_something(output)
     for path in (output, work):
-        if _holds_something(path) and not any(work.glob("recipe.*")):
+        if _holds_something(path) and not any(work.glob("*recipe.*")):
             raise ZarError(f"{path} exists and is not empty. Set output to a new folder.")
 
     # All that can be refused is, before the slow steps: an earlier recipe, and reading the corpora.
@@ -52,8 +53,8 @@ def run_recipe(recipe: Recipe) -> Path:
         work.mkdir(parents=True, exist_ok=True)
         if not resumes:
             (work / PRUNED).unlink(missing_ok=True)
-        (work / "recipe.partial").write_text(json.dumps({"format_version": FORMAT_VERSION, "recipe": identity}))
-        (work / "recipe.partial").replace(work / "recipe.json")
+        with replacing(work / _IDENTITY) as draft:
+            draft.write_text(json.dumps({"format_version": FORMAT_VERSION, "recipe": identity}))
     torch.distributed.barrier()
     task.prepare(work)
     fit(task, work)
@@ -79,12 +80,14 @@ def _train_earlier(recipe: Recipe) -> Recipe:
 
 def _export(task: Task, work: Path, output: Path) -> None:
     """Write the model folder with the chosen weights. It appears only when it is whole."""
-    draft = work / "export"
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir()
     load_chosen(task.module, work, task.recipe.average)
-    task.export(draft)
-    draft.replace(output)
+    drafts = work / "export"
+    shutil.rmtree(drafts, ignore_errors=True)  # what a killed run left
+    drafts.mkdir()
+    with replacing(output, scratch=str(drafts)) as draft:
+        draft.mkdir()
+        task.export(draft)
+    drafts.rmdir()
 
 
 def _check_resumable(work: Path, identity: dict[str, Any]) -> bool:

@@ -19,8 +19,14 @@ from zarengine.schema.relations import SPECIALS
 
 
 def _exophora_head(width: int, cases: int) -> nn.Module:
-    layers = nn.Linear(width, width), nn.GELU(), nn.LayerNorm(width), nn.Linear(width, cases * SPECIALS)
-    return nn.Sequential(*layers, nn.Unflatten(-1, (cases, SPECIALS)))
+    """Return the layers that score, for each case, "none" and the referents outside the text."""
+    return nn.Sequential(
+        nn.Linear(width, width),
+        nn.GELU(),
+        nn.LayerNorm(width),
+        nn.Linear(width, cases * SPECIALS),
+        nn.Unflatten(-1, (cases, SPECIALS)),
+    )
 
 
 class ArgumentSelection(nn.Module):
@@ -30,20 +36,22 @@ class ArgumentSelection(nn.Module):
 
     def __init__(self, encoder: Any) -> None:
         super().__init__()
-        self.encoder, width = encoder, encoder.get_input_embeddings().embedding_dim
+        self.encoder = encoder
         # Token types are added to the input, so their difference marks as well, also in encoders that have none.
         types: Any = getattr(encoder.embeddings, "token_type_embeddings", None)
-        has_types = types is not None and types.num_embeddings > 1
-        self.mark = nn.Parameter(
-            (types.weight[1] - types.weight[0]).detach() if has_types else torch.randn(width) * 0.02
-        )
+        if types is not None and types.num_embeddings > 1:
+            mark = (types.weight[1] - types.weight[0]).detach()
+        else:
+            mark = torch.randn(encoder.get_input_embeddings().embedding_dim) * 0.02
+        self.mark = nn.Parameter(mark)
         self.scores = nn.Linear(encoder.config.hidden_size, self.cases_per_pass)
         self.exophora = _exophora_head(encoder.config.hidden_size, self.cases_per_pass)
 
     def forward(self, tokens: Tensor, lengths: Tensor, marks: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
-        """Score a batch of queries."""
-        visible, inputs = visible_tokens(tokens, lengths), self.encoder.get_input_embeddings()(tokens)
-        states = self.encoder(inputs_embeds=inputs + marks[..., None] * self.mark, attention_mask=visible)[0]
+        """Return the log probabilities of the tokens, and of the options, for what `pad_queries` gave."""
+        visible = visible_tokens(tokens, lengths)
+        inputs = self.encoder.get_input_embeddings()(tokens) + marks[..., None] * self.mark
+        states = self.encoder(inputs_embeds=inputs, attention_mask=visible).last_hidden_state
         scores = self.scores(states).float().transpose(1, 2).masked_fill(~visible[:, None], FORBIDDEN)
         return scores.log_softmax(-1), self.exophora(states[:, 0]).float().log_softmax(-1)
 
@@ -60,16 +68,18 @@ class PzeroSelection(nn.Module):
                 f"AS-PZERO adds position embeddings to its query, and this {encoder.config.model_type} encoder has "
                 "only relative positions. Use task as or fused, or an encoder such as BERT or XLM-R."
             )
-        self.encoder, self.selection = encoder, Selection(encoder.config.hidden_size)
+        self.encoder = encoder
+        self.selection = Selection(encoder.config.hidden_size)
         self.exophora = _exophora_head(encoder.config.hidden_size, 1)
 
     def forward(self, tokens: Tensor, lengths: Tensor, marks: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
-        """Score a batch of queries."""
-        in_text = self.encoder.embeddings.position_embeddings(marks + first_position(self.encoder))
-        inputs = self.encoder.get_input_embeddings()(tokens) + in_text * (marks > 0)[..., None]
-        states = self.encoder(inputs_embeds=inputs, attention_mask=visible_tokens(tokens, lengths))[0]
+        """Return the log probabilities of the tokens, and of the options, for what `pad_queries` gave."""
+        text_positions = self.encoder.embeddings.position_embeddings(marks + first_position(self.encoder))
+        inputs = self.encoder.get_input_embeddings()(tokens) + text_positions * (marks > 0)[..., None]
+        states = self.encoder(inputs_embeds=inputs, attention_mask=visible_tokens(tokens, lengths)).last_hidden_state
         passes = torch.arange(len(tokens), device=tokens.device)
-        scores = self.selection(states, visible_tokens(tokens, places), passes, places)
+        before_query = visible_tokens(tokens, places)
+        scores = self.selection(states, before_query, passes, places)
         return scores[:, None], self.exophora(states[:, 0]).float().log_softmax(-1)
 
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from zarengine.japanese.konno.as_models import PUBLISHED, PzeroSelection
 from zarengine.japanese.konno.passes import PassAnswerer
-from zarengine.japanese.konno.queries import PUBLISHED_CASES, Queries, Query, pad_queries
+from zarengine.japanese.konno.queries import PUBLISHED_CASES, Queries, Query, pad_queries, questions_about
 from zarengine.japanese.labels import gold_predicates, node_answers
 from zarengine.japanese.training.finetuning import Finetuning
 from zarengine.kernels.ragged import pad
@@ -30,7 +30,7 @@ class PublishedLoss(nn.Module):
 
 
 class PublishedTask(Finetuning):
-    """See `Task`."""
+    """Trains AS or AS-PZERO, as the recipe's `task` says, on gold corpora."""
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe, PUBLISHED_CASES)
@@ -39,10 +39,10 @@ class PublishedTask(Finetuning):
         if isinstance(self.model, PzeroSelection):
             self.model.selection.load(recipe.encoder.name)
         self.module = PublishedLoss(self.model)
-        features, documents = self.data.features, self.data.documents
-        self.answers, self._queries = node_answers(features, documents), lru_cache(2)(self._queries_of)
-        cases = [None] if self.model.cases_per_pass > 1 else range(len(PUBLISHED_CASES))
-        self.instances = [(node, case) for node in gold_predicates(features, documents).tolist() for case in cases]
+        self.answers = node_answers(self.data.features, self.data.documents)
+        self._queries = lru_cache(2)(self._queries_of)
+        predicates = gold_predicates(self.data.features, self.data.documents)
+        self.instances = questions_about(predicates.tolist(), self.model.cases_per_pass)
         if not self.instances:
             raise ZarError("The training corpus has no predicates. Check data.train.")
         self._lengths = np.array([len(self._queries(0).query(*instance).tokens) for instance in self.instances])
@@ -63,19 +63,27 @@ class PublishedTask(Finetuning):
         instances = [self.instances[index] for index in indexes]
         queries = [self._queries(epoch).query(*instance) for instance in instances]
         batch = pad_queries(queries, self.vocabulary.padding)
-        self.mask(batch["tokens"], pad([q.words for q in queries]), pad([q.protected for q in queries]), random)
-        shape = (len(queries), self.model.cases_per_pass)
-        targets, options = (np.zeros((*shape, size), np.float32) for size in (batch["tokens"].shape[1], SPECIALS))
-        for number, row in np.ndindex(shape):
-            node, case = instances[number]
-            _fill(targets[number, row], options[number, row], queries[number], self.answers.get((node, case or row)))
+        words = pad([query.words for query in queries])
+        protected = pad([query.protected for query in queries])
+        self.mask(batch["tokens"], words, protected, random)
+
+        passes, length = batch["tokens"].shape
+        targets = np.zeros((passes, self.model.cases_per_pass, length), np.float32)
+        options = np.zeros((passes, self.model.cases_per_pass, SPECIALS), np.float32)
+        for number, question in enumerate(instances):
+            for row in range(self.model.cases_per_pass):
+                answers = self.answers.get((question.node, question.case_of(row)))
+                _fill_targets(targets[number, row], options[number, row], queries[number], answers)
         return batch | {"targets": targets, "options": options}
 
 
-def _fill(targets: np.ndarray, options: np.ndarray, query: Query, answers: dict[int, int] | None) -> None:
+def _fill_targets(targets: np.ndarray, options: np.ndarray, query: Query, answers: dict[int, int] | None) -> None:
     """Write one case's targets. An argument that lies outside the input leaves them empty, and so out of the loss."""
-    right = list(answers) if answers is not None else [-SPECIALS]
-    if len(positions := np.unique(query.positions[np.isin(query.nodes, right)])):
-        targets[positions] = 1 / len(positions)
-    elif outside := [SPECIALS + target for target in right if target < 0]:
-        targets[0], options[outside] = 1, 1 / len(outside)
+    right = [-SPECIALS] if answers is None else list(answers)  # "none" and the referents are negative
+    right_positions = np.unique(query.positions[np.isin(query.nodes, right)])
+    right_options = [SPECIALS + answer for answer in right if answer < 0]
+    if len(right_positions):
+        targets[right_positions] = 1 / len(right_positions)
+    elif right_options:
+        targets[0] = 1  # not in the text
+        options[right_options] = 1 / len(right_options)

@@ -18,31 +18,30 @@ from zarengine.schema.relations import IGNORED
 from zarengine.train.recipe import Recipe
 from zarengine.train.task import Task
 
-_DEV, _DEV_BATCH = 1000, 16  # instances
+_MOST_DEV = 1000  # instances
+_DEV_BATCH = 16
 
 
 class Pretraining(Task):
-    """The last instances are held out for dev: a twentieth, or at most `_DEV`."""
+    """What PZERO and Cloze share. The corpus's last instances are held out for dev: a twentieth, or `_MOST_DEV`."""
 
     module: Any
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
-        settings, task = recipe.encoder, recipe.task
-        if len(recipe.data.train) != 1:
-            raise ZarError("Pretraining takes one folder. Set data.train to what `zarengine mine` wrote.")
-        self.corpus, self.splitter = MinedCorpus(recipe.data.locate(recipe.data.train)[0]), load_splitter(settings.name)
-        self.corpus.require_tokenizer(self.splitter.fingerprint, settings.name)
-        if (mined := self.corpus.settings["task"]) != task:
-            raise ZarError(f"{self.corpus.folder} was mined for {mined}. Mine again with --task {task}.")
-        several = task == "pzero" and recipe.pzero.mask_rate
-        instances = self.corpus.windows if several else np.arange(len(self.corpus))
+        settings = recipe.encoder
+        self.corpus = _open_corpus(recipe)
+        masks_several = recipe.task == "pzero" and recipe.pzero.mask_rate > 0
+        instances = self.corpus.windows if masks_several else np.arange(len(self.corpus))
         if len(instances) < 2:
             raise ZarError(f"{self.corpus.folder} has too few instances. Mine more text.")
-        self.train, self.dev = np.split(instances, [-max(1, min(_DEV, len(instances) // 20))])
+        held_out = max(1, min(_MOST_DEV, len(instances) // 20))
+        self.train = instances[:-held_out]
+        self.dev = instances[-held_out:]
         self._lengths = self.corpus.lengths[self.train]
         self.fingerprint = hashlib.sha256(self.corpus.lengths.tobytes()).hexdigest()
-        self.encoder = load_encoder(settings.name, settings.layers, settings.dropout, masked_lm=task == "cloze")
+
+        self.encoder = load_encoder(settings.name, settings.layers, settings.dropout, masked_lm=recipe.task == "cloze")
         check_window(self.encoder.base_model, settings.name, int(self.corpus.lengths.max()))
         self.encoder.get_input_embeddings().requires_grad_(not settings.freeze_embeddings)
 
@@ -61,21 +60,37 @@ class Pretraining(Task):
     @torch.no_grad()
     def validate(self) -> dict[str, float]:
         """Return the loss per mask on dev. The score is the share of masks that are answered rightly."""
-        random, totals = np.random.default_rng(0), np.zeros(3)
-        ordered = self.dev[np.argsort(self.corpus.lengths[self.dev])]
-        for instances in np.split(ordered, range(_DEV_BATCH, len(ordered), _DEV_BATCH)):
-            arrays = self.assemble(instances, random).items()
-            loss, right = self.module.judge(**{name: torch.from_numpy(a).to(self.encoder.device) for name, a in arrays})
-            totals += float(loss), int(right.sum()), len(right)
-        return {
-            "score": round(100 * totals[1] / max(1, totals[2]), 2),
-            "dev_loss": round(totals[0] / max(1, totals[2]), 4),
-        }
+        random = np.random.default_rng(0)
+        by_length = self.dev[np.argsort(self.corpus.lengths[self.dev])]
+        total_loss = 0.0
+        right = 0
+        masks = 0
+        for at in range(0, len(by_length), _DEV_BATCH):
+            batch = self.assemble(by_length[at : at + _DEV_BATCH], random)
+            tensors = {name: torch.from_numpy(array).to(self.encoder.device) for name, array in batch.items()}
+            loss, is_right = self.module.judge(**tensors)
+            total_loss += float(loss)
+            right += int(is_right.sum())
+            masks += len(is_right)
+        return {"score": round(100 * right / max(1, masks), 2), "dev_loss": round(total_loss / max(1, masks), 4)}
 
     def export(self, folder: Path) -> None:
         """Write the encoder and its tokenizer as transformers reads them."""
         self.encoder.save_pretrained(folder)
         save_tokenizer(self.recipe.encoder.name, folder)
+
+
+def _open_corpus(recipe: Recipe) -> MinedCorpus:
+    """Return the recipe's corpus, which must have been mined for its task and with its encoder's tokenizer."""
+    if len(recipe.data.train) != 1:
+        raise ZarError("Pretraining takes one folder. Set data.train to what `zarengine mine` wrote.")
+    (location,) = recipe.data.locate(recipe.data.train)
+    corpus = MinedCorpus(location)
+    corpus.require_tokenizer(load_splitter(recipe.encoder.name).fingerprint, recipe.encoder.name)
+    mined_for = corpus.settings["task"]
+    if mined_for != recipe.task:
+        raise ZarError(f"{corpus.folder} was mined for {mined_for}. Mine again with --task {recipe.task}.")
+    return corpus
 
 
 class _Judged(nn.Module):
@@ -85,7 +100,8 @@ class _Judged(nn.Module):
 
     def forward(self, **batch: Tensor) -> Tensor:
         """Return the loss of a batch, summed."""
-        return self.judge(**batch)[0]
+        loss, _ = self.judge(**batch)
+        return loss
 
 
 class PzeroLoss(_Judged):
@@ -93,19 +109,22 @@ class PzeroLoss(_Judged):
 
     def __init__(self, encoder: Any) -> None:
         super().__init__()
-        self.encoder, self.selection = encoder, Selection(encoder.config.hidden_size)
+        self.encoder = encoder
+        self.selection = Selection(encoder.config.hidden_size)
 
     def judge(self, tokens: Tensor, lengths: Tensor, masks: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """Return the loss, and whether each mask's best token is a target."""
         visible = visible_tokens(tokens, lengths)
-        scores = self.selection(self.encoder(input_ids=tokens, attention_mask=visible)[0], visible, *masks.T)
+        states = self.encoder(input_ids=tokens, attention_mask=visible).last_hidden_state
+        windows, places = masks.T
+        scores = self.selection(states, visible, windows, places)
         right = torch.zeros_like(scores).index_put_(tuple(targets.T), scores.new_ones(()))
         loss = nn.functional.kl_div(scores, right / right.sum(1, keepdim=True), reduction="sum")
         return loss, right.gather(1, scores.argmax(1, keepdim=True))
 
 
 class PzeroTask(Pretraining):
-    """With `pzero.mask_rate`, an instance is a window with several masks."""
+    """PZERO pretraining. With `pzero.mask_rate`, an instance is a window with several masks."""
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
@@ -113,11 +132,11 @@ class PzeroTask(Pretraining):
         self.module.selection.load(recipe.encoder.name)
 
     def assemble(self, instances: np.ndarray, random: np.random.Generator) -> dict[str, np.ndarray]:
-        """Mask phrases."""
+        """Return some windows with noun phrases masked."""
         return self.corpus.pzero(instances, self.recipe.pzero.mask_rate, random)._asdict()
 
     def export(self, folder: Path) -> None:
-        """Write the selection head too."""
+        """Write the encoder, its tokenizer and the selection head."""
         super().export(folder)
         self.module.selection.save(folder)
 
@@ -127,8 +146,14 @@ class _SomeRows(nn.Linear):
 
     kept: Tensor
 
+    def __init__(self, whole: nn.Linear, kept: np.ndarray) -> None:
+        super().__init__(whole.in_features, whole.out_features, device="meta")
+        self.weight = whole.weight
+        self.bias = whole.bias
+        self.register_buffer("kept", torch.from_numpy(kept).long(), persistent=False)
+
     def forward(self, input: Tensor) -> Tensor:
-        """Return the logits of those tokens."""
+        """Return the logits of the kept tokens."""
         return nn.functional.linear(input, self.weight[self.kept], None if self.bias is None else self.bias[self.kept])
 
 
@@ -139,25 +164,26 @@ class ClozeLoss(_Judged):
         super().__init__()
         self.encoder = encoder
         if kept is not None:
-            encoder.get_output_embeddings().__class__ = _SomeRows
-            encoder.get_output_embeddings().register_buffer("kept", torch.from_numpy(kept).long(), persistent=False)
+            encoder.set_output_embeddings(_SomeRows(encoder.get_output_embeddings(), kept))
 
     def judge(self, tokens: Tensor, lengths: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Return the loss, and whether each chosen token is the best guess."""
-        logits = logits_at(self.encoder, tokens, visible_tokens(tokens, lengths), labels != IGNORED).float()
-        right, kept = labels[labels != IGNORED], getattr(self.encoder.get_output_embeddings(), "kept", None)
-        if kept is not None and logits.shape[1] == len(kept):
+        chosen = labels != IGNORED
+        logits = logits_at(self.encoder, tokens, visible_tokens(tokens, lengths), chosen).float()
+        right = labels[chosen]
+        kept = getattr(self.encoder.get_output_embeddings(), "kept", None)
+        if kept is not None and logits.shape[1] == len(kept):  # some heads do not call their output layer
             right = torch.searchsorted(kept, right)
         return nn.functional.cross_entropy(logits, right, reduction="sum"), logits.argmax(1) == right
 
 
 class ClozeTask(Pretraining):
-    """With `encoder.trim`, the softmax covers only the tokens that the corpus has."""
+    """Masked-LM pretraining. With `encoder.trim`, the softmax covers only the tokens that the corpus has."""
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
         self.module = ClozeLoss(self.encoder, self.corpus.used_tokens() if recipe.encoder.trim else None)
 
     def assemble(self, instances: np.ndarray, random: np.random.Generator) -> dict[str, np.ndarray]:
-        """Mask tokens."""
+        """Return some windows with tokens masked."""
         return self.corpus.cloze(instances, random)._asdict()

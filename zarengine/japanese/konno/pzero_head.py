@@ -9,15 +9,16 @@ from torch import Tensor, nn
 from zarengine.models.scoring import FORBIDDEN
 
 SELECTION = "selection.safetensors"
-"""Its file, beside the encoder that was pretrained with it."""
+"""The head's file, beside the encoder that was pretrained with it."""
 
 
 class Selection(nn.Module):
-    """Two projections, for the mask and for the tokens. A bias on the tokens' side would cancel in the softmax."""
+    """Projections for the mask and for the tokens. A bias on the tokens' side would cancel in the softmax."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.query, self.key = nn.Linear(width, width), nn.Linear(width, width, bias=False)
+        self.query = nn.Linear(width, width)
+        self.key = nn.Linear(width, width, bias=False)
 
     def forward(self, states: Tensor, visible: Tensor, windows: Tensor, places: Tensor) -> Tensor:
         """Return masks x tokens log probabilities, for the masks at `states[windows, places]`."""
@@ -32,16 +33,22 @@ class Selection(nn.Module):
 
     def load(self, encoder: str) -> bool:
         """Take the weights that PZERO pretraining left in an encoder's folder, and say whether there were any."""
-        if found := Path(encoder, SELECTION).is_file():
-            self.load_state_dict(load_file(Path(encoder, SELECTION)))
-        return found
+        path = Path(encoder, SELECTION)
+        if not path.is_file():
+            return False
+        self.load_state_dict(load_file(path))
+        return True
 
     @torch.no_grad()
     def narrowed(self, width: int) -> tuple[Tensor, Tensor]:
         """Return the weight and bias of one layer whose two halves, each of that width, best give the same scores."""
-        query = torch.cat([self.query.weight, self.query.bias[:, None]], 1)
-        left, values, right = torch.linalg.svd(query.T @ self.key.weight * query.shape[0] ** -0.5, full_matrices=False)
-        both = torch.zeros(2, width, query.shape[1])
+        size = self.query.in_features
+        query = torch.cat([self.query.weight, self.query.bias[:, None]], 1)  # the last column is the bias
+        left, values, right = torch.linalg.svd(query.T @ self.key.weight * size**-0.5, full_matrices=False)
         roots = values[:width, None].sqrt()
-        both[0, : len(roots)], both[1, : len(roots), :-1] = left.T[:width] * roots, right[:width] * roots
-        return both.flatten(0, 1)[:, :-1], both.flatten(0, 1)[:, -1]
+        query_half = torch.zeros(width, size + 1)
+        query_half[: len(roots)] = left.T[:width] * roots
+        key_half = torch.zeros(width, size + 1)
+        key_half[: len(roots), :-1] = right[:width] * roots
+        layer = torch.cat([query_half, key_half])
+        return layer[:, :-1], layer[:, -1]

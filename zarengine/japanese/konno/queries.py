@@ -1,5 +1,6 @@
 """The inputs of AS and AS-PZERO, which read the text once for each predicate, or for each predicate and case."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from zarengine.text.tags import pos
 
 PUBLISHED_CASES = CASES[:3]
 _LONGEST_PREDICATE = 8  # tokens
+_TOKEN_RANGE = slice(0, 2)  # the columns of a word's row that hold its first and last token
 
 
 class Query(NamedTuple):
@@ -24,17 +26,36 @@ class Query(NamedTuple):
     place: int
     """Where the query's mask is; 0 for AS."""
     words: np.ndarray
-    """As in a `Window`."""
+    """A row per word, as in a `Window`."""
     protected: np.ndarray
     """Per word: whether it belongs to the predicate."""
     nodes: np.ndarray
-    """The candidates."""
+    """The nodes that may be the argument."""
     positions: np.ndarray
-    """The last token of each."""
+    """The position of the last token of each of those nodes."""
+
+
+class Question(NamedTuple):
+    """What one pass asks."""
+
+    node: int
+    """The predicate."""
+    case: int | None
+    """None where the model answers all cases at once."""
+
+    def case_of(self, row: int) -> int:
+        """Return the case that a row of the model's output answers."""
+        return row if self.case is None else self.case
+
+
+def questions_about(predicates: Iterable[int], cases_per_pass: int) -> list[Question]:
+    """Return the questions that a model needs to answer all cases of some predicates."""
+    cases = [None] if cases_per_pass > 1 else range(len(PUBLISHED_CASES))
+    return [Question(node, case) for node in predicates for case in cases]
 
 
 def pad_queries(queries: list[Query], padding: int) -> dict[str, np.ndarray]:
-    """Return the models' inputs."""
+    """Return some queries as a batch, by the names of the models' arguments."""
     return {
         "tokens": pad([query.tokens for query in queries], padding),
         "lengths": np.array([len(query.tokens) for query in queries]),
@@ -47,48 +68,65 @@ class Queries:
     """Makes the queries of a featurised batch."""
 
     def __init__(self, features: Features, featuriser: Featuriser) -> None:
-        self.features, self.vocabulary, self.size = features, featuriser.splitter.vocabulary, featuriser.window
-        analysis, subwords = features.analysis, features.subwords
-        self.tokens = np.insert(subwords.ids, subwords.bounds[1:], self.vocabulary.separator)
-        self.bounds = subwords.bounds + np.arange(len(subwords.bounds))
-        self.words = features.word_rows.astype(np.int64)
-        self.words[:, :2] += analysis.word_sentence[:, None]
-        self.ends = self.words[:, 1].copy()
-        self.first, self.last = features.predicate_start, features.predicate_end
+        self.features = features
+        self.vocabulary = featuriser.splitter.vocabulary
+        self._window = featuriser.window
         particles = featuriser.splitter(analyse(["が", "を", "に"]))
-        self.particles = particles.ids[particles.last]
+        self._particles = particles.ids[particles.last]
+
+        # All tokens of the batch with a separator after each sentence, and where sentences and words lie in those.
+        subwords = features.subwords
+        self._tokens = np.insert(subwords.ids, subwords.bounds[1:], self.vocabulary.separator)
+        self._sentence_bounds = subwords.bounds + np.arange(len(subwords.bounds))
+        self._words = features.word_rows.astype(np.int64)
+        self._words[:, _TOKEN_RANGE] += features.analysis.word_sentence[:, None]
+        self._first_token, self._last_token = self._words[:, _TOKEN_RANGE].T.copy()
 
     def predicates(self) -> np.ndarray:
         """Return the nodes that are predicates: the given ones, or else by their parts of speech."""
-        if self.features.predicates is not None:
-            return self.features.predicates
-        words, context = self.features.nodes, self.features.analysis.words.context
-        inflects = pos("動詞", "形容詞")[context[words]] | (self.last[words] > words)
-        return np.flatnonzero(inflects & ~auxiliaries(self.last)[words])
+        features = self.features
+        if features.predicates is not None:
+            return features.predicates
+        words = features.nodes
+        inflects = pos("動詞", "形容詞")[features.analysis.words.context[words]]
+        has_tail = features.predicate_end[words] > words
+        return np.flatnonzero((inflects | has_tail) & ~auxiliaries(features.predicate_end)[words])
 
     def query(self, node: int, case: int | None) -> Query:
         """Return AS's input for a predicate, or with a `case` AS-PZERO's."""
-        analysis, word = self.features.analysis, self.features.nodes[node]
-        first, last = self.first[word], self.last[word]
-        low = max(self.words[first, 0], self.words[word, 1] + 1 - _LONGEST_PREDICATE)
-        predicate = np.arange(low, self.words[last, 1] + 1)[:_LONGEST_PREDICATE]
-        room = self.size - 1 - (0 if case is None else 2 + len(predicate))
-        opening = self.bounds[analysis.document_sentences[analysis.word_document[word]]]
-        end = min(self.bounds[analysis.word_sentence[word] + 1], low + room)
-        start = max(opening, end - room)
-        tokens = np.concatenate([[self.vocabulary.start], self.tokens[start:end]]).astype(np.int64)
-        marks, place, shift = np.zeros(len(tokens), np.int64), 0, start - 1
+        features = self.features
+        word = features.nodes[node]
+        first_word = features.predicate_start[word]
+        last_word = features.predicate_end[word]
+        predicate_start = max(self._first_token[first_word], self._last_token[word] + 1 - _LONGEST_PREDICATE)
+        predicate = np.arange(predicate_start, self._last_token[last_word] + 1)[:_LONGEST_PREDICATE]
+
+        appended = 0 if case is None else 2 + len(predicate)  # the mask, the particle and the predicate
+        start, end = self._text_range(word, predicate_start, room=self._window - 1 - appended)
+        shift = start - 1  # from the batch's tokens to the pass's, which begin with the start token
+        tokens = np.concatenate([[self.vocabulary.start], self._tokens[start:end]]).astype(np.int64)
+        marks = np.zeros(len(tokens), np.int64)
         if case is None:
+            place = 0
             marks[predicate - shift] = 1
         else:
             place = len(tokens)
-            tokens = np.concatenate([tokens, [self.vocabulary.mask, self.particles[case]], self.tokens[predicate]])
+            tokens = np.concatenate([tokens, [self.vocabulary.mask, self._particles[case]], self._tokens[predicate]])
             marks = np.concatenate([marks, [0, 0], predicate - shift])
 
-        inside = np.arange(*np.searchsorted(self.ends, [start, end]))
-        words = self.words[inside]
-        words[:, :2] = (words[:, :2] - shift).clip(min=1)
-        nodes = np.arange(*np.searchsorted(self.features.nodes, [inside[0], inside[-1] + 1]))
-        nodes = nodes[(self.features.nodes[nodes] < word) | (self.features.nodes[nodes] > last)]
-        protected = (inside >= first) & (inside <= last)
-        return Query(tokens, marks, place, words, protected, nodes, self.ends[self.features.nodes[nodes]] - shift)
+        inside = np.arange(*np.searchsorted(self._last_token, [start, end]))
+        words = self._words[inside]
+        words[:, _TOKEN_RANGE] = (words[:, _TOKEN_RANGE] - shift).clip(min=1)
+        protected = (inside >= first_word) & (inside <= last_word)
+        nodes = np.arange(*np.searchsorted(features.nodes, [inside[0], inside[-1] + 1]))
+        nodes = nodes[(features.nodes[nodes] < word) | (features.nodes[nodes] > last_word)]
+        positions = self._last_token[features.nodes[nodes]] - shift
+        return Query(tokens, marks, place, words, protected, nodes, positions)
+
+    def _text_range(self, word: int, predicate_start: int, room: int) -> tuple[int, int]:
+        """Return the tokens that a pass reads: up to the end of the word's sentence, and as far back as fits."""
+        analysis = self.features.analysis
+        document_start = self._sentence_bounds[analysis.document_sentences[analysis.word_document[word]]]
+        sentence_end = self._sentence_bounds[analysis.word_sentence[word] + 1]
+        end = min(sentence_end, predicate_start + room)
+        return max(document_start, end - room), end
