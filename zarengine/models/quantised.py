@@ -84,7 +84,7 @@ def _multiply(states: Tensor, layers: list[Any]) -> Tensor:
     """Return, side by side, the outputs of layers that have one input. ONNX Runtime joins their weights at loading."""
 
     def joined(name: str) -> Any:
-        parts = [getattr(layer, name, None) for layer in layers]
+        parts: list[Any] = [getattr(layer, name, None) for layer in layers]
         return parts[0] if len(parts) == 1 or parts[0] is None else torch.cat(parts)
 
     smoothing = getattr(layers[0], "weight" + COLUMNS, None)
