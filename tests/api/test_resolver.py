@@ -1,8 +1,11 @@
 import datetime
 import pickle
+import sqlite3
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import count, islice
 
 import datasets
@@ -178,3 +181,41 @@ def test_a_title_reaches_the_model_and_passes_through(resolver, monkeypatch):
     documents = list(resolver.pipe({"text": "上京した。", "title": title} for title in titles))
     assert seen == ["森川一郎", None, None, None, None]
     assert [document["title"] for document in documents] == titles
+
+
+@pytest.mark.parametrize("count", [1, 50, 1024])
+def test_pipe_answers_what_has_arrived_while_its_source_pauses(resolver, count):
+    answered = threading.Event()
+
+    def source():
+        yield from [""] * count
+        assert answered.wait(60)
+        yield "本"
+
+    documents = resolver.pipe(source())
+    assert [next(documents)["text"] for _ in range(count)] == [""] * count
+    answered.set()
+    assert [document["text"] for document in documents] == ["本"]
+
+
+@pytest.mark.parametrize("threaded", [True, False])
+def test_pipe_delivers_all_that_came_before_its_source_raised(resolver, threaded):
+    def source():
+        yield from ({"id": str(at), "text": " " * 100} for at in range(700))
+        raise ConnectionError("gone")
+
+    ids = []
+    with pytest.raises(ConnectionError, match="gone"):
+        for document in resolver.pipe(source(), threaded=threaded):
+            ids.append(document["id"])
+    assert ids == list(map(str, range(700)))
+
+
+def test_pipe_leaves_sqlite_on_its_own_thread(resolver):
+    with closing(sqlite3.connect(":memory:")) as database:
+
+        def texts():
+            yield from database.execute("select '本'").fetchone()
+
+        for source in (texts(), (text for (text,) in database.execute("select '本'"))):
+            assert [document["text"] for document in resolver.pipe(source)] == ["本"]

@@ -1,15 +1,21 @@
 import json
 import os
 import pty
+import select
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
+import fsspec
+import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from zarengine.corpus.writers import write_batches
 from zarengine.models.folder import CONFIG, WEIGHTS, find_model
 
 COMMAND = [sys.executable, "-m", "zarengine", "resolve"]
@@ -68,6 +74,10 @@ def test_rejected_records_are_counted_and_decide_the_status(run, jsonl):
         ("in.jsonl -o link.jsonl", "overlaps"),
         (". -o out.jsonl", "overlaps"),
         ("in.jsonl -o .", "overlaps"),
+        ("in.jsonl -o out.txt", "Cannot write"),
+        ("in.jsonl -o out.xlsx.gz", "Cannot write"),
+        ("in.jsonl -o out.csv --format parquet", "Give a folder"),
+        ("in.jsonl -o out --rows words", "table.csv"),
         ("in.jsonl -o /dev/null/out.jsonl", "Check the path"),
     ],
 )
@@ -118,6 +128,76 @@ def test_a_closed_pipe_ends_the_run_quietly(jsonl, stories):
         assert json.loads(process.stdout.readline())["text"] == stories[0]
         process.stdout.close()
         assert process.stderr.read() == b""
+    assert process.returncode == 0
+
+
+def test_standard_input_is_answered_while_it_pauses_and_may_be_left_open():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*COMMAND, "-"], bufsize=0, **pipes) as process:
+        for count in (1, 50):
+            process.stdin.write('{"text": "本を買った。"}\n'.encode() * count)
+            assert select.select([process.stdout], [], [], 60)[0]
+            assert [json.loads(process.stdout.readline())["error"] for _ in range(count)] == [None] * count
+        process.stdout.close()
+        process.stdin.write('{"text": "本"}\n'.encode())
+        assert (process.wait(60), process.stderr.read()) == (0, b"")
+
+
+def test_no_control_character_reaches_a_terminal_in_json_or_in_a_message(run):
+    leader, follower = pty.openpty()
+    with open(follower, "wb") as terminal:
+        write_batches([pa.record_batch({"text": ["\x1b\x9b2J\x7f\u202e本"]})], terminal, "jsonl")
+        assert os.read(leader, 1000).decode().strip() == '{"text":"\\u001b\\u009b2J\\u007f\\u202e本"}'
+    os.close(leader)
+    assert run("resolve", "a\x1b[2J\x9b.txt").err.startswith("zarengine: a[2J.txt ")
+
+
+@pytest.mark.parametrize("name", ["out.json", "out.ndjson", "out.JSONL.gz", "out.json.xz", "out.jsonl.zst", "-"])
+def test_an_output_is_what_its_name_says(run, jsonl, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    source = jsonl([{"text": "本を買った。"}, {"text": "皿"}])
+    text = run("resolve", source, "-o", name).out
+    if name != "-":
+        with fsspec.open(name, "rt", compression="infer", encoding="utf-8") as stream:
+            text = stream.read()
+        assert run("flatten", name).status == 0
+    rows = json.loads(text) if ".json" in Path(name).suffixes else list(map(json.loads, text.splitlines()))
+    assert [row["text"] for row in rows] == ["本を買った。", "皿"]
+
+
+@pytest.mark.parametrize("name", ["out", "out.csv/", "run-0.5", "tmp.Xy12ab"])
+def test_a_folder_has_no_ending_or_a_slash_or_exists(run, jsonl, tmp_path, name):
+    (tmp_path / "tmp.Xy12ab").mkdir()
+    assert run("resolve", jsonl([{"text": "本"}]), "-o", f"{tmp_path}/{name}").status == 0
+    assert (tmp_path / name / "part-000000.parquet").exists()
+
+
+@pytest.mark.parametrize("name", ["table.csv", "table.tsv", "table.xlsx", "table.csv.gz"])
+def test_a_spreadsheet_gets_the_table_of_flatten(run, jsonl, stories, tmp_path, name):
+    source = jsonl({"id": f"d{at}", "text": text} for at, text in enumerate(stories))
+    run("resolve", source, "-o", results := tmp_path / "results.jsonl")
+    expected = pd.DataFrame(run("flatten", results).rows)
+    read = {"table.xlsx": pd.read_excel, "table.tsv": pd.read_table}.get(name, pd.read_csv)
+    for command in (("resolve", source), ("flatten", results)):
+        assert run(*command, "-o", tmp_path / name).status == 0
+        found = read(tmp_path / name)
+        assert list(found) == list(expected)
+        compared = ["id", "predicate_text", "case", "score"]
+        assert found[compared].to_numpy().tolist() == expected[compared].to_numpy().tolist()
+
+
+def test_a_spreadsheet_suits_the_results_and_shows_what_was_rejected(run, jsonl, tmp_path):
+    def table(*command):
+        run(*command, "-o", tmp_path / "table.csv")
+        return pd.read_csv(tmp_path / "table.csv", keep_default_na=False)
+
+    english = table("resolve", jsonl([{"id": "a", "text": "Mary left. She was tired."}, {"id": "b", "text": 1}]))
+    assert (list(english["id"]), list(english["text"])) == (["a", "a", "b"], ["Mary", "She", ""])
+    assert "not a string" in english["error"][2]
+    source = jsonl([{"text": "本。", "stars": 5}])
+    assert table("restore", source)[["text", "restored", "stars"]].to_numpy().tolist() == [["本。", "本。", 5]]
+    assert list(table("resolve", source, "--rows", "sentences")["end"]) == [2]
+    assert "1 documents have no arguments" in run("resolve", source, "-o", tmp_path / "table.csv").err
 
 
 def test_a_terminal_gets_a_rendering_in_which_text_stays_text():

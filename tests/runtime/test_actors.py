@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,6 +19,7 @@ from safetensors.numpy import load_file
 import zarengine
 from zarengine.corpus.reader import ReadOptions
 from zarengine.resolve.resolving import ResolveOptions, ResolveStage
+from zarengine.runtime.actors import first_pool
 from zarengine.runtime.cluster import private_environment
 from zarengine.runtime.inputs import find_inputs
 from zarengine.runtime.job import Job
@@ -30,9 +32,7 @@ def cluster():
     with (
         TemporaryDirectory(prefix="zar-", ignore_cleanup_errors=True) as scratch,
         private_environment(scratch),
-        pytest.MonkeyPatch.context() as patch,
     ):
-        patch.setenv("RAY_TMPDIR", scratch)
         found = Cluster(initialize_head=True, head_node_args=NODE | {"include_dashboard": False})
         found.add_node(**NODE)
         ray.init(found.address, log_to_driver=False)
@@ -155,3 +155,36 @@ def test_ray_train_on_two_nodes_learns_what_one_process_does(run, cluster, recip
     run("train", recipe, f"output={tmp_path / 'here'}")
     ours, theirs = (load_file(Path(tmp_path, f"{name}.training", "best.safetensors")) for name in ("ray", "here"))
     np.testing.assert_allclose(ours["model.project.weight"], theirs["model.project.weight"], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("resources", "needs_gpu", "asked", "pool"),
+    [
+        ({"CPU": 8}, False, None, (8, 0)),
+        ({}, False, None, (1, 0)),
+        ({"CPU": 8}, True, 96, (96, 1 / 12)),
+        ({"CPU": 96, "GPU": 1}, True, 96, (96, 1 / 12)),
+        ({"CPU": 8, "GPU": 2}, True, None, (8, 1 / 4)),
+    ],
+)
+def test_the_first_pool(resources, needs_gpu, asked, pool):
+    assert first_pool(resources, needs_gpu, asked) == pool
+
+
+def test_the_pool_asks_for_more_room_and_uses_a_node_that_joins(cluster, corpus, undisturbed, tmp_path):
+    def wait_for_three_nodes(ids):
+        (tmp_path / f"node-{ray.get_runtime_context().get_node_id()}").touch()
+        while len(list(tmp_path.glob("node-*"))) < 3:
+            time.sleep(0.05)
+
+    with ThreadPoolExecutor(1) as driver:
+        done = driver.submit(job_with(wait_for_three_nodes, corpus, cluster).write, str(tmp_path / "out"))
+        while len(list(tmp_path.glob("node-*"))) < 2 and not done.done():
+            time.sleep(0.05)
+        node = cluster.add_node(**NODE)
+        try:
+            done.result(120)
+        finally:
+            (tmp_path / "node-none").touch()
+            cluster.remove_node(node, allow_graceful=False)
+    assert pq.read_table(tmp_path / "out") == undisturbed

@@ -3,9 +3,14 @@ import re
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import suppress
 
+import psutil
 import pyarrow.parquet as pq
 import pytest
+
+from zarengine.runtime import stage
 
 
 @pytest.fixture
@@ -73,3 +78,46 @@ def test_a_small_job_never_imports_ray(corpus, tmp_path):
     imported = re.findall(r"\| +(\w+)", subprocess.run(command, capture_output=True, text=True, check=True).stderr)
     assert "onnxruntime" in imported
     assert not {"ray", "torch"} & set(imported)
+
+
+def test_a_private_ray_starts_under_a_long_tmpdir_and_goes_with_its_killed_driver(tmp_path):
+    (long := tmp_path / ("long" * 30)).mkdir()
+    script = """from zarengine.runtime.cluster import connected
+with connected("local", 1):
+    print(flush=True)
+    input()"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], env=os.environ | {"TMPDIR": str(long)}, **pipes) as driver:
+        assert driver.stdout.readline() == b"\n"
+        left = psutil.Process(driver.pid).children(recursive=True)
+        (scratch,) = {process.environ().get("RAY_TMPDIR") for process in left} - {None}
+        driver.kill()
+
+    def is_running(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() != psutil.STATUS_ZOMBIE
+
+    deadline = time.monotonic() + 30
+    while left and time.monotonic() < deadline:
+        left = list(filter(is_running, left))
+        time.sleep(0.05)
+    assert (left, os.path.exists(scratch)) == ([], False)
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "250000 100000"}, 3),
+        ("0::/slice/job", {"slice/cpu.max": "50000 100000", "slice/job/cpu.max": "max 100000"}, 1),
+        ("2:cpu,cpuacct:/docker/a", {"cpu/cpu.cfs_quota_us": "400000", "cpu/cpu.cfs_period_us": "100000"}, 4),
+        ("2:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 64),
+    ],
+)
+def test_a_containers_limit_decides_the_cores(tmp_path, monkeypatch, membership, files, cores):
+    for name, content in (files | {"own": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content + "\n")
+    monkeypatch.setattr(stage, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(stage, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    assert stage.usable_cores() == cores

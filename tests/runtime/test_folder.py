@@ -1,12 +1,16 @@
 import json
+import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import datasets
 import duckdb
 import pyarrow.parquet as pq
 import pytest
 
+import zarengine
 from zarengine.resolve import resolving as stage
 
 
@@ -117,7 +121,10 @@ def test_a_fault_that_one_record_provokes_costs_one_row_and_can_be_retried(run, 
     with monkeypatch.context() as patch:
         patch.setattr(stage, "make_rows", faulty)
         assert "1 Internal error" in run("resolve", corpus, "-o", tmp_path / "out").err
-    assert pq.read_table(tmp_path / "out")["error"].null_count == 9
+    (error,) = pq.read_table(tmp_path / "out")["error"].drop_null().to_pylist()
+    assert (
+        'in faulty\n    raise IndexError("a fault of ours")' in Path(re.search("is in (.*log)", error)[1]).read_text()
+    )
     before = snapshot(tmp_path / "out")
     assert run("resolve", corpus, "-o", tmp_path / "out", "--retry-errors").status == 0
     assert sum(before[name] != time for name, time in snapshot(tmp_path / "out").items()) == 1
@@ -126,3 +133,62 @@ def test_a_fault_that_one_record_provokes_costs_one_row_and_can_be_retried(run, 
 def test_rejections_count_again_on_a_rerun(run, jsonl, tmp_path):
     source = jsonl([{"text": "本"}, {"text": 1}])
     assert [run("resolve", source, "-o", tmp_path / "out").status for _ in range(2)] == [1, 1]
+
+
+@pytest.fixture
+def finished(run, corpus, tmp_path):
+    assert run("resolve", corpus, "-o", tmp_path / "out").status == 0
+    return tmp_path / "out"
+
+
+def test_readers_refuse_a_folder_that_is_unfinished_or_has_lost_a_shard(run, finished, gold_file):
+    def refusals():
+        commands = [(name, finished) for name in ("flatten", "view", "restore")]
+        commands += [("flatten", f"{finished}/*.parquet"), ("evaluate", gold_file, "--predicted", finished)]
+        return {(result.status, result.err) for result in (run(*command) for command in commands)}
+
+    (finished / "part-000001.parquet").unlink()
+    ((status, message),) = refusals()
+    assert (status, "has lost its shard part-000001" in message) == (2, True)
+    manifest = finished / "_manifest.json"
+    manifest.write_text(manifest.read_text().replace('"complete": true', '"complete": false'))
+    ((status, message),) = refusals()
+    assert (status, "did not finish" in message) == (2, True)
+    assert run("flatten", finished / "part-000000.parquet").status == 0
+
+
+def test_a_damaged_plan_or_tally_gets_one_line(run, corpus, finished):
+    for name in ("_plans/0.json", "_tallies/1.json"):
+        whole = (finished / name).read_bytes()
+        altered = re.sub(rb'("first"|"records"): ', rb"\1: 1", whole, count=1)
+        for damaged in (b"", whole[:50], bytes(len(whole)), b"[]", b"{}", altered):
+            (finished / name).write_bytes(damaged)
+            result = run("resolve", corpus, "-o", finished)
+            assert (result.status, result.err.count("\n"), f"{name} is damaged" in result.err) == (2, 1, True)
+        (finished / name).write_bytes(whole)
+    (finished / "_plans/0.json").unlink()
+    assert "0.json is missing" in run("resolve", corpus, "-o", finished).err
+
+
+def test_a_folder_can_be_finished_on_another_back_end(run, corpus, finished):
+    (finished / "part-000001.parquet").unlink()
+    assert run("resolve", corpus, "-o", finished, "--backend", "torch").status == 0
+    assert len(pq.read_table(finished)) == 10
+
+
+def test_only_old_partial_files_are_removed(run, corpus, finished):
+    for name in ("old", "fresh"):
+        (finished / "_partial" / name).touch()
+    os.utime(finished / "_partial/old", (0, 0))
+    run("resolve", corpus, "-o", finished)
+    assert os.listdir(finished / "_partial") == ["fresh"]
+
+
+def test_python_takes_the_options_of_the_commands(jsonl, gold_file, tmp_path):
+    source = jsonl([{"text": "本を買った。本を読んだ。"}, {"text": 1}])
+    assert len(zarengine.mine_corpus(source, tmp_path / "all.v1", input_format="jsonl", retry_errors=True)) == 1
+    for at, exclude in enumerate((["本"], "皿、本")):
+        assert len(zarengine.mine_corpus(source, tmp_path / str(at), exclude=exclude)) == 0
+    with pytest.raises(zarengine.ZarError, match="not a string"):
+        zarengine.mine_corpus(source, tmp_path / "strict", max_errors=0)
+    assert len(list(zarengine.augment_corpus(gold_file, tmp_path / "copies", workers=1, address="none"))) == 24

@@ -1,11 +1,15 @@
 import gzip
 import json
+from datetime import datetime
 
 import fsspec
 import pyarrow.parquet as pq
 import pytest
 import s3fs
 from moto.server import ThreadedMotoServer
+
+from zarengine.corpus.files import describe, find_files, require_unchanged
+from zarengine.schema.errors import ZarError
 
 
 @pytest.fixture
@@ -51,3 +55,47 @@ def test_a_store_that_is_down_gets_one_line(run, s3):
     s3[1].stop()
     result = run("resolve", "s3://bucket/in/a.jsonl")
     assert (result.status, len(result.err.splitlines())) == (2, 1)
+
+
+@pytest.mark.parametrize("name", ["out", "out.jsonl"])
+def test_a_mistyped_bucket_is_not_created(run, s3, corpus, name):
+    result = run("resolve", corpus, "-o", f"s3://bukcet/{name}")
+    assert (result.status, "no bucket bukcet" in result.err) == (2, True)
+    assert "bukcet" not in s3[0].ls("", refresh=True)
+
+
+def test_an_object_that_is_replaced_after_it_was_found_is_noticed(s3):
+    store, _ = s3
+    store.mkdir("changing")
+    store.pipe({"changing/a.txt": b"one", "changing/b.txt": b"one"})
+    files, _ = find_files(["s3://changing"], None)
+    require_unchanged(files)
+    fsspec.filesystem("s3", skip_instance_cache=True).pipe_file("changing/b.txt", b"two")
+    with pytest.raises(ZarError, match=r"b\.txt changed"):
+        require_unchanged(files)
+
+
+@pytest.mark.parametrize(
+    ("info", "version"),
+    [
+        ({"etag": "CJXh", "mtime": datetime(2027, 1, 1), "timeStorageClassUpdated": "x"}, "CJXh"),
+        ({"etag": '"0x8D"', "last_modified": datetime(2027, 1, 1)}, "0x8D"),
+        ({"Last-Modified": "Fri, 01 Jan 2027 00:00:00 GMT"}, "Fri, 01 Jan 2027 00:00:00 GMT"),
+    ],
+)
+def test_the_version_is_the_stores_own(info, version):
+    assert describe(fsspec.filesystem("memory"), "a", {"name": "a", "size": 1} | info, {}).version == version
+
+
+def test_a_partial_file_whose_time_is_a_datetime_as_on_gcs(run, corpus, monkeypatch):
+    store = fsspec.filesystem("memory")
+    find = type(store).find
+
+    def with_times(self, path, detail=False, **options):
+        found = find(self, path, detail=detail, **options)
+        return {name: info | {"mtime": datetime(2027, 1, 1)} for name, info in found.items()} if detail else found
+
+    monkeypatch.setattr(type(store), "find", with_times)
+    store.pipe_file("/gcs/_partial/left", b"")
+    assert run("resolve", corpus, "-o", "memory://gcs").status == 0
+    store.rm("/gcs", recursive=True)

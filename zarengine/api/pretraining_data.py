@@ -10,9 +10,10 @@ from zarengine.corpus.reader import ReadOptions
 from zarengine.japanese.augmented import AugmentedCorpus
 from zarengine.mine.mined_corpus import MinedCorpus
 from zarengine.mine.mining import MineStage
-from zarengine.mine.shard_format import MineOptions
+from zarengine.mine.shard_format import MineOptions, excluded_words
 from zarengine.runtime.inputs import find_inputs
 from zarengine.runtime.job import Job
+from zarengine.schema.errors import ZarError
 from zarengine.schema.records import Fields
 
 Location = str | os.PathLike[str]
@@ -26,23 +27,49 @@ def mine_corpus(
     inputs: Location | Iterable[Location],
     output: Location,
     *,
+    exclude: str | Iterable[str] | None = None,
     text_field: str = "text",
     id_field: str | None = None,
     encoding: str = "utf-8",
     split: str | None = None,
+    input_format: str | None = None,
+    max_errors: int | None = None,
+    retry_errors: bool = False,
     workers: int | None = None,
     address: str | None = None,
     **options: Any,
 ) -> MinedCorpus:
-    """Mine raw text into a local folder, or finish doing so, and open it. See `MineOptions`."""
-    reading = ReadOptions(Fields(text_field, id_field), encoding, split)
+    """Mine raw text into a local folder, or finish doing so, and open it. The other keywords are `MineOptions`.
+
+    If more records are rejected than a given `max_errors`, a `ZarError` says so once the folder is written.
+    """
+    if exclude is not None:
+        options["excluded"] = excluded_words(exclude)
+    reading = ReadOptions(Fields(text_field, id_field), encoding, split, input_format)
     files, _ = find_inputs(_locations(inputs), os.fspath(output), reading)
-    Job(MineStage(MineOptions(**options)), files, reading, workers, address).write(os.fspath(output), "arrow")
+    _write(Job(MineStage(MineOptions(**options)), files, reading, workers, address), output, max_errors, retry_errors)
     return MinedCorpus(os.fspath(output))
 
 
-def augment_corpus(gold: Location | Iterable[Location], output: Location, **options: Any) -> AugmentedCorpus:
-    """Write augmented copies of gold corpora into a local folder, and open it. See `AugmentOptions`."""
+def augment_corpus(
+    gold: Location | Iterable[Location],
+    output: Location,
+    *,
+    max_errors: int | None = None,
+    retry_errors: bool = False,
+    workers: int | None = None,
+    address: str | None = None,
+    **options: Any,
+) -> AugmentedCorpus:
+    """Write augmented copies of gold corpora into a local folder, and open it. The others are `AugmentOptions`."""
     files, _ = find_inputs(_locations(gold), os.fspath(output), GOLD)
-    Job(AugmentStage(AugmentOptions(**options)), files, GOLD).write(os.fspath(output), "arrow")
+    stage = AugmentStage(AugmentOptions(**options))
+    _write(Job(stage, files, GOLD, workers, address), output, max_errors, retry_errors)
     return AugmentedCorpus(os.fspath(output))
+
+
+def _write(job: Job, folder: Location, max_errors: int | None, retry_errors: bool) -> None:
+    job.write(f"{os.fspath(folder)}/", "arrow", retry_errors)
+    rejected = job.tally.rejected.total()
+    if max_errors is not None and rejected > max_errors:
+        raise ZarError(f"{rejected:,} records were rejected. The first: {job.tally.first_error}")

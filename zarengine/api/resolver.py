@@ -1,7 +1,10 @@
 """The resolver as Python programs use it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import gc
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeGuard, overload
 
 import numpy as np
@@ -11,14 +14,34 @@ from zarengine.api.document import Document
 from zarengine.corpus.batching import batched
 from zarengine.corpus.formats.parquet import split_table
 from zarengine.resolve.resolving import CONTEXT_FIELDS, ResolveOptions, ResolveStage
-from zarengine.runtime.stage import overlapped
+from zarengine.runtime.stage import ALONE, overlapped
 from zarengine.schema.records import Fields, Record, batch_from_records, output_names
 from zarengine.schema.results import RESULTS
 from zarengine.schema.speech_fields import SPEECH_FIELDS, keeps_words
 
+_MOST_REFERENCES = 500  # followed from one object
+
 
 def _is_list(value: Any) -> TypeGuard[list | np.ndarray]:
     return isinstance(value, list | np.ndarray)
+
+
+def _weight(batch: list[Record]) -> int:
+    """Return a batch's weight for `overlapped`: its bytes, at three a character. An empty one marks a pause."""
+    return 3 * sum(record.size for record in batch) if batch else ALONE
+
+
+def _uses_sqlite(source: object) -> bool:
+    """Say whether a source holds, a few references away, a SQLite cursor or connection: no other thread may use one."""
+    sqlite = sys.modules.get("sqlite3")
+    reached = [source]
+    for _ in range(6 if sqlite else 0):
+        if any(issubclass(type(found), sqlite.Cursor | sqlite.Connection) for found in reached):  # type: ignore[union-attr]
+            return True
+        holders = {id(found): found for found in reached if not issubclass(type(found), type | ModuleType)}
+        reached = [inner for holder in holders.values() for inner in gc.get_referents(holder)[:_MOST_REFERENCES]]
+        del reached[100 * _MOST_REFERENCES :]
+    return False
 
 
 class Resolver:
@@ -61,14 +84,19 @@ class Resolver:
             return self.resolve_table(source)
         return self._resolve([self._record(1, source)])[0]
 
-    def pipe(self, sources: Iterable[str | Mapping[str, Any]]) -> Iterator[Document]:
-        """Resolve texts or records lazily, in batches, on all cores and in order."""
+    def pipe(self, sources: Iterable[str | Mapping[str, Any]], *, threaded: bool | None = None) -> Iterator[Document]:
+        """Resolve texts or records lazily, in batches, on all cores and in order.
+
+        A source that may pause is read on a thread of its own, so that what it has given is answered meanwhile.
+        `threaded=False` keeps it on the caller's. If the source raises, the documents until then come first.
+        """
         if isinstance(sources, str | Mapping):
             raise TypeError("pipe takes many texts or records. Call the resolver itself on one.")
+        if threaded is None:
+            threaded = not isinstance(sources, Sized) and not _uses_sqlite(sources)
         records = (self._record(number, source) for number, source in enumerate(sources, 1))
-        batches = batched(records, lambda record: record.size)
-        resolved = overlapped(self._resolve, batches, lambda batch: 3 * sum(record.size for record in batch))
-        return (document for documents in resolved for document in documents)
+        batches = batched(records, lambda record: record.size, live=threaded)
+        return (document for documents in overlapped(self._resolve, batches, _weight) for document in documents)
 
     def resolve_table(self, table: pa.Table | pa.RecordBatch) -> pa.Table:
         """Resolve the text column of an Arrow table. Its other columns pass through."""
@@ -84,7 +112,8 @@ class Resolver:
 
     def _is_batch(self, source: Mapping[str, Any]) -> bool:
         """Tell columns from one record, whose turns or words are a list too, but of mappings."""
-        if (text := source.get(self._fields.text)) is not None:
+        text = source.get(self._fields.text)
+        if text is not None:
             return _is_list(text)
         units = (source.get(name) for name in ("turns", "words"))
         return _is_list(source.get("audio")) or any(_is_list(u) and any(map(_is_list, u[:1])) for u in units)
@@ -100,7 +129,8 @@ class Resolver:
 
     def _resolve(self, records: list[Record]) -> list[Document]:
         # A record's other fields stay in Python, where they can be any object.
-        ours, theirs = [], []
+        ours = []
+        theirs = []
         for record in records:
             names = self._fields.find(map(str, record.fields))
             read = [*filter(None, names), *SPEECH_FIELDS, *CONTEXT_FIELDS]

@@ -34,12 +34,12 @@ def _rates(bench: Bench, name: str, new_stage: Callable[[], Stage], texts: list[
     job = Job(stage, files, workers=bench.cores, address="none")
     here = size / timed(lambda: job.write(str(bench.new_path()), format))
     rates = {}
-    with connected(LOCAL, bench.cores) as ray:
+    with connected(LOCAL, bench.cores):
         from zarengine.runtime.actors import Actors
 
         for count in (1, bench.cores):
             with closing(Actors(new_stage(), ReadOptions(), count, count)) as workers:
-                ray.get([worker.ready.remote() for worker in workers.workers])
+                workers.wait_until_ready()
                 folder = _folder(bench, format)
                 started = time.perf_counter()
                 shards = plan_folder(folder, files, ReadOptions(), {})

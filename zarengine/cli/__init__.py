@@ -8,13 +8,12 @@ from typing import Annotated
 import typer
 
 from zarengine.cli.bench_command import bench
+from zarengine.cli.exits import one_line_for_errors
 from zarengine.cli.options import with_groups
 from zarengine.cli.resolving_commands import prosody, resolve, restore, transcribe
 from zarengine.cli.result_commands import evaluate, flatten, view
 from zarengine.cli.training_commands import augment, inspect, mine, train
-from zarengine.schema.errors import ZarError
 
-_STORE_CLIENTS = ("botocore", "aiobotocore", "aiohttp", "fsspec", "gcsfs", "google.auth", "azure", "requests")
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (resolve, restore, view, flatten, transcribe, prosody, evaluate, mine, augment, inspect, train, bench):
     app.command()(with_groups(command))
@@ -40,12 +39,5 @@ def main(arguments: list[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that partial files are removed
     # Arrow's own allocator holds on to hundreds of megabytes after a long document.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    try:
+    with one_line_for_errors():
         app(arguments, "zarengine")
-    except Exception as error:
-        from_store = isinstance(error, OSError) or type(error).__module__.startswith(_STORE_CLIENTS)
-        if not from_store and not isinstance(error, ZarError):
-            raise
-        remedy = ". Check the path, its permissions, the network and the free space." * from_store
-        print(f"zarengine: {' '.join(str(error).splitlines())}{remedy}", file=sys.stderr)
-        sys.exit(2)

@@ -10,6 +10,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from zarengine.cli import options
+from zarengine.cli.exits import until_reader_leaves
 from zarengine.schema.errors import ZarError
 
 
@@ -49,7 +50,8 @@ def bench(
     with TemporaryDirectory(prefix="zarengine-") as scratch, redirect_stdout(sys.stderr):
         setting = Bench(corpus or [], reading.read_options(), model, encoder, workers, seconds, Path(scratch))
         described = report.describe(setting, {name: list(SUITES[name](setting)) for name in suites or DEFAULT})
-    if as_json:
-        print(json.dumps(described))
-    else:
-        report.show(described)
+    with until_reader_leaves(sys.stdout):
+        if as_json:
+            print(json.dumps(described))
+        else:
+            report.show(described)

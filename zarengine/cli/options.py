@@ -17,6 +17,7 @@ from zarengine.corpus.formats import FORMATS
 if TYPE_CHECKING:
     from zarengine.corpus.reader import ReadOptions
 
+STANDARD_OUTPUT = ("-", "/dev/stdout")
 _INPUTS = Argument(metavar="INPUT", help="Files, folders, globs or URLs, or - for standard input.")
 Inputs = Annotated[list[str] | None, _INPUTS]
 RequiredInputs = Annotated[list[str], _INPUTS]
@@ -63,11 +64,25 @@ class Writing:
     """Where rows go."""
 
     output: Annotated[
-        str | None, Option("--output", "-o", help="A .jsonl or .parquet file, or a folder that a rerun resumes.")
+        str | None,
+        Option(
+            "--output",
+            "-o",
+            help="A file such as out.jsonl, .parquet, .csv or .xlsx; with no ending, a folder that a rerun resumes.",
+        ),
     ] = None
     format: Annotated[
         Literal["parquet", "jsonl"] | None, Option(help="The format of a folder's shards. Default: parquet.")
     ] = None
+    rows: Annotated[
+        Literal["arguments", "bridges", "mentions", "sentences", "words", "documents"] | None,
+        Option(help="Write a flat table with these rows. Default: for .csv, .tsv and .xlsx, the one that suits."),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.output in STANDARD_OUTPUT:
+            self.output = None
+            self.format = self.format or "jsonl"
 
 
 @dataclass

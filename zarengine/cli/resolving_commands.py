@@ -37,7 +37,7 @@ def resolve(
     return_freed_memory()
     source = files_or_text(inputs, text, writing.output, reading.read_options())
     stage = ResolveStage(ResolveOptions(threshold=threshold, detector=detector, **vars(models)))
-    run_stage(stage, source, running, writing.output, writing.format)
+    run_stage(stage, source, running, writing.output, writing.format, writing.rows)
 
 
 def restore(
@@ -70,7 +70,7 @@ def restore(
     restoring = RestoreOptions(threshold, cases, brackets, author, reader, base_cases)
     source = files_or_text(inputs, text, writing.output, reading.read_options())
     stage = RestoreStage(ResolveOptions(**vars(models)), restoring)
-    run_stage(stage, source, running, writing.output, writing.format)
+    run_stage(stage, source, running, writing.output, writing.format, writing.rows)
 
 
 def transcribe(
@@ -93,7 +93,7 @@ def transcribe(
 
     source = input_files(audio, writing.output, reading.read_options(), audio_first=True)
     stage = SpeechStage(SpeechOptions(language, asr_model, None, device), prosody=False)
-    run_stage(stage, source, running, writing.output, writing.format)
+    run_stage(stage, source, running, writing.output, writing.format, writing.rows)
 
 
 def prosody(
@@ -119,4 +119,4 @@ def prosody(
 
     source = input_files(inputs, writing.output, reading.read_options())
     stage = SpeechStage(SpeechOptions(language, asr_model, detector, device), prosody=True, relabel=relabel)
-    run_stage(stage, source, running, writing.output, writing.format)
+    run_stage(stage, source, running, writing.output, writing.format, writing.rows)

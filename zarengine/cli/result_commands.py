@@ -2,29 +2,15 @@
 
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from zarengine.cli import options
+from zarengine.cli.exits import until_reader_leaves
 from zarengine.schema.errors import ZarError
 
 _Results = Annotated[str, Argument(metavar="RESULTS", help="A file or folder that resolve, restore or prosody wrote.")]
-
-
-@contextmanager
-def _opened(output: str | None, inputs: list[str]) -> Iterator[IO[bytes]]:
-    from zarengine.corpus.atomic import whole_file
-    from zarengine.runtime.inputs import refuse_overlap
-
-    if output is None:
-        yield sys.stdout.buffer
-    else:
-        refuse_overlap(output, inputs)
-        with whole_file(output) as stream:
-            yield stream
 
 
 def view(
@@ -40,35 +26,51 @@ def view(
     zarengine view results.jsonl --gold kwdlc.dev.knp.gz -o errors.html
     """
     from zarengine.api.html import to_html
+    from zarengine.corpus.atomic import whole_file
+    from zarengine.runtime.inputs import refuse_overlap
 
+    output = None if output in options.STANDARD_OUTPUT else output
     if output is None and sys.stdout.isatty():
         raise ZarError("The page needs a place. Give one with -o page.html.")
     if output is not None and not output.lower().endswith((".html", ".htm")):
         raise ZarError(f"{output} is no name for a page. Give one that ends in .html.")
-    with _opened(output, [results, *(gold or [])]) as stream:
-        stream.write(to_html(results, gold or (), limit).encode(errors="backslashreplace"))
+    if output is not None:
+        refuse_overlap(output, [results, *(gold or [])])
+    page = to_html(results, gold or (), limit).encode(errors="backslashreplace")
+    if output is None:
+        with until_reader_leaves(sys.stdout):
+            sys.stdout.buffer.write(page)
+    else:
+        with whole_file(output) as stream:
+            stream.write(page)
 
 
 def flatten(
     results: _Results,
-    output: Annotated[str | None, Option("--output", "-o", help="A .parquet or .jsonl file.")] = None,
+    output: Annotated[str | None, Option("--output", "-o", help="A file such as table.csv, .xlsx or .parquet.")] = None,
     rows: Annotated[
         Literal["arguments", "bridges", "mentions", "sentences", "words"], Option(help="What has a row each.")
     ] = "arguments",
 ) -> None:
-    """Turn results into a flat table, for pandas or DuckDB.
+    """Turn results into a flat table, for Excel, pandas or DuckDB.
 
     \b
     zarengine flatten results/ -o arguments.parquet
     zarengine flatten results.jsonl --rows mentions
     """
     from zarengine.api.flat_tables import flat_batches
-    from zarengine.corpus.writers import write_batches
+    from zarengine.corpus.writers import output_file, write_batches
+    from zarengine.runtime.inputs import refuse_overlap
 
-    if (format := (output or "jsonl").rpartition(".")[2].lower()) not in ("jsonl", "parquet"):
-        raise ZarError(f"Cannot write {output}. Give a name that ends in .parquet or .jsonl.")
-    with _opened(output, [results]) as stream:
-        write_batches(flat_batches(results, rows), stream, format)
+    if output is None or output in options.STANDARD_OUTPUT:
+        with until_reader_leaves(sys.stdout):
+            write_batches(flat_batches(results, rows), sys.stdout.buffer, "jsonl")
+        return
+    file = output_file(output)
+    if file is None or file.holds == "results":
+        raise ZarError(f"Cannot write {output}. Give a name that ends in .csv, .tsv, .xlsx, .parquet or .jsonl.")
+    refuse_overlap(output, [results])
+    file.write(flat_batches(results, rows))
 
 
 def evaluate(
@@ -110,7 +112,8 @@ def evaluate(
     comparison = Comparison(model or (), predicted or (), against or (), threshold, Placement(backend, device, workers))
     scoring = ScoringOptions(hints, stripped, singletons, prosody or (), accent_column, boundary_column)
     report = evaluate_systems(gold, comparison, scoring)
-    if as_json:
-        print(json.dumps(report))
-    else:
-        show_report(report)
+    with until_reader_leaves(sys.stdout):
+        if as_json:
+            print(json.dumps(report))
+        else:
+            show_report(report)

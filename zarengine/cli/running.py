@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from contextlib import redirect_stdout
 from typing import NamedTuple
 
+import pyarrow as pa
 import typer
 
+from zarengine.cli.exits import until_reader_leaves
 from zarengine.cli.options import Running
 from zarengine.corpus.files import InputFile, text_file
 from zarengine.corpus.reader import ReadOptions
-from zarengine.corpus.writers import write_batches
+from zarengine.corpus.writers import output_file, write_batches
 from zarengine.runtime.inputs import find_inputs
 from zarengine.runtime.job import Job
 from zarengine.runtime.progress import progress_bar
@@ -49,23 +51,42 @@ def files_or_text(inputs: list[str] | None, text: str | None, output: str | None
     return input_files(inputs or [], output, options)
 
 
-def run_stage(stage: Stage, source: Source, running: Running, output: str | None, format: str | None) -> None:
-    """Write a stage's rows to the output. Without one, a terminal gets a rendering and a pipe gets JSON Lines."""
+def run_stage(
+    stage: Stage, source: Source, running: Running, output: str | None, format: str | None, rows: str | None = None
+) -> None:
+    """Write a stage's rows to the output. Without one, a terminal gets a rendering and a pipe gets JSON Lines.
+
+    `rows` names the kind of flat table to write in place of whole rows.
+    """
     job = Job(stage, source.files, source.options, running.workers, running.address)
+    file = None if output is None else output_file(output, format)
     if output is None and format == "parquet":
         raise ZarError("Parquet needs a place. Give one with -o.")
+    if rows and output is not None and (file is None or file.holds == "results"):
+        raise ZarError(f"--rows makes one flat table, which {output} cannot hold. Give a name such as table.csv.")
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        if rows or (file and file.holds == "flat"):
+            from zarengine.api.result_tables import as_table
+
+            return as_table(job.batches(), rows)
+        return job.batches()
+
     results = sys.stdout
     on_terminal = output is None and results.isatty()
-    size = sum(file.size for file in job.files) or None
+    size = sum(input_file.size for input_file in job.files) or None
     started = time.perf_counter()
     # What libraries print meanwhile, as Ray does, must not get among the results.
     with redirect_stdout(sys.stderr), progress_bar(size, "documents", not on_terminal, in_bytes=True) as job.progress:
-        if output is not None:
+        if file:
+            file.write(batches(), job.files)
+        elif output is not None:
             job.write(output, format, running.retry_errors)
-        elif on_terminal and format is None:
-            show((row for batch in job.batches() for row in batch.to_pylist()), results)
+        elif on_terminal and format is None and rows is None:
+            show((row for batch in batches() for row in batch.to_pylist()), results)
         else:
-            write_batches(job.batches(), results.buffer, "jsonl")
+            with until_reader_leaves(results):
+                write_batches(batches(), results.buffer, "jsonl")
     for line in _summary(job, time.perf_counter() - started):
         print(printable(line), file=sys.stderr)
     if job.tally.rejected.total() > running.max_errors:

@@ -1,11 +1,13 @@
 """The commands that make and train models: `mine`, `augment`, `inspect` and `train`."""
 
+import sys
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from zarengine.cli import options
-from zarengine.mine.shard_format import EXCLUDED, MineOptions
+from zarengine.cli.exits import until_reader_leaves
+from zarengine.mine.shard_format import EXCLUDED, MineOptions, excluded_words
 from zarengine.schema.errors import ZarError, require_extra
 
 
@@ -33,8 +35,7 @@ def mine(
     from zarengine.mine.mining import MineStage
 
     source = input_files(inputs, output, reading.read_options())
-    excluded = tuple(exclude.replace("、", ",").replace("，", ",").replace(",", " ").split())
-    stage = MineStage(MineOptions(task, encoder, window, max_length, excluded, cap, language))
+    stage = MineStage(MineOptions(task, encoder, window, max_length, excluded_words(exclude), cap, language))
     run_stage(stage, source, running, output, "arrow")
 
 
@@ -95,8 +96,9 @@ def inspect(
         lines = mined_lines(corpus, splitter, limit, mask_rate, seed)
     else:
         lines = augmented_lines(corpus, splitter, limit)
-    for line in lines:
-        Console(soft_wrap=True).print(line, end="\n\n")
+    with until_reader_leaves(sys.stdout):
+        for line in lines:
+            Console(soft_wrap=True).print(line, end="\n\n")
 
 
 def train(

@@ -61,8 +61,34 @@ def whole_file(location: str) -> AbstractContextManager[IO[bytes]]:
     store, path = locate(location)
     if store.isdir(path):
         raise ZarError(f"{location} is a folder. Give another name.")
-    store.makedirs(path.rpartition("/")[0] or "/", exist_ok=True)
+    if is_special(store, path):
+        return open(path, "wb")  # a rename would take it away
+    make_folder(store, path.rpartition("/")[0] or "/")
     return atomic(store, real_path(store, path))
+
+
+def is_special(store: AbstractFileSystem, path: str) -> bool:
+    """Say whether a path is that of a named pipe or a device, such as /dev/null."""
+    return isinstance(store, LocalFileSystem) and (Path(path).is_fifo() or Path(path).is_char_device())
+
+
+def has_buckets(store: AbstractFileSystem) -> bool:
+    """Say whether a store is one of objects, such as S3, GCS or Azure, whose drivers split a bucket off each path."""
+    return hasattr(store, "split_path")
+
+
+def make_folder(store: AbstractFileSystem, path: str) -> None:
+    """Make a folder and its parents. An object store needs none, and its bucket must exist: we never create one."""
+    if not has_buckets(store):
+        store.makedirs(path, exist_ok=True)
+        return
+    probe = _draft_path(f"{path}/probe", None)  # since a user may be allowed to write to a bucket and not to see it
+    try:
+        store.pipe_file(probe, b"")
+    except FileNotFoundError as error:
+        raise ZarError(f"There is no bucket {store.split_path(path)[0]}. Check its name, or create it.") from error
+    with suppress(OSError):
+        store.rm_file(probe)
 
 
 def _draft_path(path: str, scratch: str | None) -> str:

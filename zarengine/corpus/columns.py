@@ -10,10 +10,15 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 from zarengine.corpus.json_writer import as_json
+from zarengine.schema.errors import ZarError
 from zarengine.schema.records import JSON
 
-_MOST_KEYS = 256
-_UNFIT = (pa.ArrowException, OverflowError, UnicodeError)
+MOST_COLUMNS = 16_384
+"""In one table, as in Excel. A table has a cell for every row and column, however few of them are filled."""
+_MOST_KEYS = 256  # past this, an object's keys are taken to be data, which should not become a column each
+_DEEPEST = 16  # levels of nesting; Parquet's and Arrow's readers refuse a file at about 50
+_UNFIT = (pa.ArrowException, OverflowError, UnicodeError, RecursionError)
+Path = tuple[str, ...]
 
 
 def python_values(column: pa.Array) -> list:
@@ -21,29 +26,6 @@ def python_values(column: pa.Array) -> list:
     if column.type != JSON:
         return column.to_pylist()
     return json.loads(f"[{','.join(text or 'null' for text in column.storage.to_pylist())}]")
-
-
-def _natural_type(column: pa.Array) -> pa.DataType:
-    if column.type != JSON:
-        return column.type
-    try:
-        values = python_values(column)
-        typed = pa.array(values)
-    except _UNFIT:
-        return JSON
-    # Arrow would take true for 1 among numbers.
-    kept = pa.types.is_string(typed.type) or _booleans(values) == _booleans(typed.to_pylist())
-    return _storable(typed.type) if kept else JSON
-
-
-def _booleans(value: object) -> int:
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return isinstance(value, bool) + sum(map(_booleans, inner))
-
-
-def _storable(kind: pa.DataType) -> pa.DataType:
-    """Parquet has no empty struct, and an object whose keys are data would become a column for each."""
-    return JSON if "struct<>" in str(kind) or str(kind).count(": ") > _MOST_KEYS else kind
 
 
 def natural_schema(batch: pa.RecordBatch) -> pa.Schema:
@@ -58,13 +40,15 @@ def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
     for schema in schemas:
         metadata = schema.metadata
         for field in schema:
-            if (known := types.setdefault(field.name, field.type)) != field.type:
-                pair = [pa.schema([("", kind)]) for kind in (known, field.type)]
-                try:
-                    types[field.name] = _storable(pa.unify_schemas(pair, promote_options="permissive").types[0])
-                except _UNFIT:
-                    types[field.name] = JSON
+            types[field.name] = _common_type(types.get(field.name, field.type), field.type)
+    require_few_columns(len(types))
     return pa.schema(types.items(), metadata)
+
+
+def require_few_columns(count: int) -> None:
+    """Refuse a table with more than MOST_COLUMNS."""
+    if count > MOST_COLUMNS:
+        raise ZarError(f"The records have over {MOST_COLUMNS:,} different fields, too many for a table. Write .jsonl.")
 
 
 def fitting_schema(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> pa.Schema:
@@ -73,7 +57,8 @@ def fitting_schema(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> pa.S
     for batch in batches:
         for name, column in zip(batch.schema.names, batch.columns, strict=True):
             try:
-                _convert(column, types[name])
+                if types[name] != JSON:
+                    _convert(column, types[name])
             except _UNFIT:
                 types[name] = JSON
     return pa.schema(types.items(), schema.metadata)
@@ -82,13 +67,84 @@ def fitting_schema(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> pa.S
 def conform(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     """Return a batch with exactly the schema's columns and types."""
     present = dict(zip(batch.schema.names, batch.columns, strict=True))
-    columns = [_convert(present[f.name], f.type) if f.name in present else pa.nulls(len(batch), f.type) for f in schema]
+    columns = [
+        _convert(present[field.name], field.type) if field.name in present else pa.nulls(len(batch), field.type)
+        for field in schema
+    ]
     return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
+def shallow(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Return a batch in which each column that is nested too deeply to be stored holds JSON instead."""
+    deep = {field.name for field in batch.schema if field.type.num_fields and _is_deep(field.type)}
+    if not deep:
+        return batch
+    fields = [field.with_type(JSON) if field.name in deep else field for field in batch.schema]
+    return conform(batch, pa.schema(fields, batch.schema.metadata))
+
+
 def _convert(column: pa.Array, kind: pa.DataType) -> pa.Array:
-    if column.type == kind:
-        return column
     if kind == JSON:
         return JSON.wrap_array(as_json(column))
+    if column.type == kind:
+        return column
     return pa.array(python_values(column), kind) if column.type == JSON else column.cast(kind)
+
+
+def _natural_type(column: pa.Array) -> pa.DataType:
+    if column.type != JSON:
+        return column.type
+    try:
+        values = python_values(column)
+        typed = pa.array(values)
+    except _UNFIT:
+        return JSON
+    if pa.types.is_string(typed.type):
+        return typed.type
+    # Arrow would take true for 1 among numbers.
+    is_faithful = _is_storable(typed.type) and _count_booleans(values) == _count_booleans(typed.to_pylist())
+    return typed.type if is_faithful else JSON
+
+
+def _count_booleans(value: object) -> int:
+    if isinstance(value, dict):
+        return sum(map(_count_booleans, value.values()))
+    if isinstance(value, list):
+        return sum(map(_count_booleans, value))
+    return isinstance(value, bool)
+
+
+def _common_type(first: pa.DataType, second: pa.DataType) -> pa.DataType:
+    if first == second:
+        return first
+    try:
+        pair = [pa.schema([("", first)]), pa.schema([("", second)])]
+        common = pa.unify_schemas(pair, promote_options="permissive").types[0]
+    except _UNFIT:
+        return JSON
+    # Arrow would round a decimal to a float where the two meet.
+    keeps_decimals = _decimal_paths(first) | _decimal_paths(second) <= _decimal_paths(common)
+    return common if keeps_decimals and _is_storable(common) else JSON
+
+
+def _parts(kind: pa.DataType) -> list[tuple[Path, pa.DataType]]:
+    """Return a type and all the types inside it, each with the names that lead to it. A list's items have none."""
+    parts: list[tuple[Path, pa.DataType]] = [((), kind)]
+    for path, part in parts:  # which grows meanwhile
+        for field in map(part.field, range(part.num_fields)):
+            parts.append(((*path, field.name if pa.types.is_struct(part) else ""), field.type))
+    return parts
+
+
+def _decimal_paths(kind: pa.DataType) -> set[Path]:
+    return {path for path, part in _parts(kind) if pa.types.is_decimal(part)}
+
+
+def _is_deep(kind: pa.DataType) -> bool:
+    return any(len(path) > _DEEPEST for path, _ in _parts(kind))
+
+
+def _is_storable(kind: pa.DataType) -> bool:
+    """Say whether a type makes a good column of Parquet, which has no empty struct."""
+    parts = [part for _, part in _parts(kind)]
+    return len(parts) - 1 <= _MOST_KEYS and pa.struct([]) not in parts and not _is_deep(kind)

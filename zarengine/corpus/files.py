@@ -4,10 +4,12 @@ import io
 import os
 import re
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from glob import has_magic
+from itertools import compress
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 from urllib.parse import unquote
@@ -21,9 +23,12 @@ from fsspec.implementations.memory import MemoryFileSystem
 from fsspec.utils import infer_compression
 
 from zarengine.corpus.damage import StoreStream
+from zarengine.corpus.manifests import SHARD_NAME, require_finished
 from zarengine.schema.errors import ZarError
 
 STDIN = "-"
+# What stores call a file's version, the surest first: S3 and HTTP; GCS and Azure; then times, local ones among them.
+_VERSIONS = ("ETag", "etag", "Last-Modified", "Content-MD5", "Digest", "mtime", "last_modified", "modify")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _INTEGER_OR_NULL = re.compile(f"0|-?[1-9][0-9]{{0,17}}|{_HIVE_NULL}")
 
@@ -61,6 +66,11 @@ class InputFile:
         return self.store is None or isinstance(self.store, MemoryFileSystem)
 
     @property
+    def is_pipe(self) -> bool:
+        """Whether it can be read only once, and may pause."""
+        return self.store is None
+
+    @property
     def url(self) -> str:
         """What identifies the file, however it was named."""
         return self.store.unstrip_protocol(self.path) if self.store else STDIN
@@ -79,6 +89,13 @@ class InputFile:
     def compression(self) -> str | None:
         """The compression that the file's name calls for."""
         return infer_compression(self.path.lower())
+
+    def is_at(self, size: int, version: str) -> bool:
+        """Say whether the file has the size and the version that an earlier run noted."""
+        if size != self.size:
+            return False
+        # Release 0.1.0 noted an ETag in its quotes, and without one fsspec's digest of all that the store said.
+        return version.strip('"') == self.version or bool(self.store and version == self.store.ukey(self.path))
 
     @contextmanager
     def raw(self) -> Iterator[IO[bytes]]:
@@ -146,6 +163,8 @@ def find_files(
             skipped += len(listed) - len(found)
             if not listed and not store.exists(path):
                 raise ZarError(f"{location} does not exist. Check the path.")
+            for folder in {file.path.rpartition("/")[0] for file in found if SHARD_NAME.search(file.path)}:
+                require_finished(store, folder)
             if not found:
                 raise ZarError(f"{location} holds nothing to read. Files must end in {expected}.")
         for file in found:
@@ -184,5 +203,29 @@ def describe(store: AbstractFileSystem, name: str, info: dict[str, Any], partiti
     """Return a file, from what its store says of it."""
     if info.get("islink") and os.path.exists(info["name"]):
         info = info | {"mtime": os.path.getmtime(info["name"]), "size": os.path.getsize(info["name"])}
-    version = info["mtime"] if isinstance(store, LocalFileSystem) else info.get("ETag") or store.ukey(info["name"])
-    return InputFile(name, store, info["name"], info["size"] or 0, str(version), partitions)
+    elif info.get("size") is None:  # as in a web server's listing
+        info = store.info(info["name"])
+    version = next((info[key] for key in _VERSIONS if info.get(key) is not None), "")
+    return InputFile(name, store, info["name"], info["size"] or 0, str(version).strip('"'), partitions)
+
+
+def require_unchanged(files: Sequence[InputFile]) -> None:
+    """Refuse files that were changed or removed after they were found, since what was read of them may be cut short."""
+    remote = [file for file in files if not isinstance(file.store, LocalFileSystem)]
+    with ThreadPoolExecutor(16) as pool:
+        verdicts = pool.map(_has_changed, files) if len(remote) > 1 else map(_has_changed, files)
+        changed = next(compress(files, verdicts), None)
+    if changed:
+        raise ZarError(f"{changed.name} changed during the run, so rows may be missing. Run again on a steady copy.")
+
+
+def _has_changed(file: InputFile) -> bool:
+    if file.store is None or file.is_private:
+        return False
+    file.store.invalidate_cache(file.path)
+    try:
+        now = describe(file.store, file.name, file.store.info(file.path), {})
+    except FileNotFoundError:
+        return True
+    # Some stores give a version in a listing and not for one file, or the other way round.
+    return now.size != file.size or bool(now.version and file.version and now.version != file.version)

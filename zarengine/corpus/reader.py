@@ -83,12 +83,14 @@ def read_batches(
     parts: Iterable[Part], options: ReadOptions, advance: Advance = lambda _: None, check: bool = False
 ) -> Iterator[pa.RecordBatch]:
     """Yield the records in order. With `check`, fields that the first records all lack raise an error."""
+    parts = list(parts)
+    is_live = any(part.file.is_pipe for part in parts)
     read = chain.from_iterable(_read_part(part, options, advance, check and not at) for at, part in enumerate(parts))
     for is_batch, items in groupby(read, lambda item: isinstance(item, pa.RecordBatch)):
         if is_batch:
             yield from items
         else:
-            for records in batched(items, lambda record: record.size):
+            for records in batched(items, lambda record: record.size, is_live):
                 yield batch_from_records(records, options.fields)
 
 

@@ -6,7 +6,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from zarengine.corpus.columns import common_schema, conform, fitting_schema, natural_schema
+from zarengine.corpus.columns import common_schema, conform, fitting_schema, natural_schema, shallow
 
 _ROW_GROUP_BYTES = 16 << 20
 
@@ -20,6 +20,7 @@ class Spool:
 
     def add(self, batch: pa.RecordBatch) -> None:
         """Keep a batch, whatever its schema."""
+        batch = shallow(batch)
         options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
         with pa.ipc.new_stream(self._file, batch.schema, options=options) as writer:
             writer.write_batch(batch)
@@ -45,7 +46,7 @@ def _write_any(batches: Iterable[pa.RecordBatch], stream: IO[bytes], format: str
     with TemporaryFile() as file:
         spool = Spool(file)
         schemas: dict[pa.Schema, None] = {}
-        for batch in batches:
+        for batch in map(shallow, batches):
             schemas[natural_schema(batch)] = None
             spool.add(batch)
         schema = common_schema(schemas)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from zarengine.corpus.manifests import MANIFEST
 from zarengine.corpus.result_files import RESULT_ENDINGS, read_results
-from zarengine.runtime.output_folder import MANIFEST
 from zarengine.schema.errors import ZarError
 
 

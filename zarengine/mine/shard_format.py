@@ -3,6 +3,8 @@
 All positions and indexes count from the start of their document.
 """
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 FORMAT_VERSION = 1
@@ -38,3 +40,8 @@ class MineOptions:
     cap: int | None = None
     """The most instances of one window: its first ones."""
     language: str | None = None
+
+
+def excluded_words(words: str | Iterable[str]) -> tuple[str, ...]:
+    """Return the noun phrases to leave out, from a list of them or from one string with commas of any width."""
+    return tuple(re.findall(r"[^,、，\s]+", words) if isinstance(words, str) else words)

@@ -1,16 +1,18 @@
 """Long-lived Ray actors that load a stage once and take one shard at a time.
 
-Ray places them, and restarts those that die, on another node if need be. An actor asks for a shard when it is ready,
+Ray places them, and restarts those that die, on another node if need be. An actor gets a shard only when it is ready,
 so no shard waits on an actor that has no room. A shard whose actor died is offered again. If that happens twice, its
 records go through one at a time, and one that kills its worker twice more gets an error row.
 """
 
+import math
 import os
+import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import ray
@@ -23,30 +25,41 @@ from zarengine.runtime.shards import Shard
 from zarengine.runtime.stage import Stage, Tally
 from zarengine.schema.errors import ZarError
 
-_PER_GPU, _STARTS = 12, 20
-_SUSPICIOUS, _HOPELESS = 2, 8  # deaths on one shard that no record explains
+_PER_GPU = 12  # workers, since one core cannot keep a GPU busy
+_MOST_FAILED_STARTS = 20  # in a row, for each worker
+_SUSPICIOUS = 2  # deaths on one shard, after which its records go one at a time
+_GUILTY = 2  # deaths on one record, after which it is rejected
+_HOPELESS = 8  # deaths on one shard that no record explains
+_PATIENCE = 15 * 60  # seconds for a cluster to bring up its first node
 
 
 @ray.remote(num_cpus=1, max_restarts=-1, scheduling_strategy="SPREAD")
 class Worker:
     """One core's worth of a stage."""
 
-    def __init__(self, stage: Stage, options: ReadOptions) -> None:
+    def __init__(self, options: ReadOptions) -> None:
         os.environ["TOKENIZERS_PARALLELISM"] = "false"
-        self.stage, self.reading, self.started = stage, options, False
+        self.options = options
+        self.stage: Any = None
 
-    def ready(self) -> None:
-        """Load the stage."""
-        if not self.started:
-            self.stage.start(1)
-            self.started = True
+    def ready(self, stored_stage: list[Any]) -> None:
+        """Load the stage, once. Its reference comes in a list, since Ray would fetch a bare one for every call."""
+        if self.stage is None:
+            stage = ray.get(stored_stage[0])
+            stage.start(1)
+            self.stage = stage
 
-    def run(self, shard: Shard, folder: OutputFolder | None, blamed: dict[str, str], journal: Any) -> Any:
-        """Write a shard into the folder and return its `Tally`, or with no folder return its batches."""
-        self.ready()
-        announce = journal and (lambda origin: ray.get(journal.note.remote(shard.number, origin)))
-        pieces = Processor(self.stage, self.reading, False, blamed, announce)([shard])
-        batches = (piece.batch for piece in pieces)
+    def run(
+        self, stored_stage: list[Any], shard: Shard, folder: OutputFolder | None, blamed: dict[str, str], journal: Any
+    ) -> Tally | list[pa.RecordBatch]:
+        """Write a shard into the folder and return its tally, or with no folder return its batches."""
+
+        def announce(origin: str) -> None:
+            ray.get(journal.note.remote(shard.number, origin))
+
+        self.ready(stored_stage)  # Ray may have restarted this actor while it was idle
+        processor = Processor(self.stage, self.options, False, blamed, announce if journal else None)
+        batches = (piece.batch for piece in processor([shard]))
         return folder.write_shard(shard.number, batches) if folder else list(batches)
 
 
@@ -66,89 +79,162 @@ class Journal:
         return self.origins.pop(shard, None)
 
 
-class Actors:
-    """Workers for one stage: by default one per core. Several share each GPU, which one core cannot keep busy."""
+class Pool(NamedTuple):
+    """How many workers to start with, and the share of a GPU that each asks for."""
 
-    def __init__(self, stage: Stage, options: ReadOptions, count: int | None, most: int) -> None:
-        cores, gpus = (int(ray.cluster_resources().get(name, 0)) for name in ("CPU", "GPU"))
-        if not (count := count or (min(cores, _PER_GPU * gpus) if stage.needs_gpu else cores)):
-            resource, other = ("GPU", ", or else --device cpu") if stage.needs_gpu else ("CPU", "")
-            raise ZarError(f"The Ray cluster has no {resource} now. If it scales up on demand, give --workers{other}.")
-        share = stage.needs_gpu / (-(-count // gpus) if gpus else 1)
-        self._stage = ray.put(stage)  # a restarted actor needs it again, so the reference must live on
-        kind = Worker.options(num_gpus=share)  # type: ignore[attr-defined]
-        self.workers = [kind.remote(self._stage, options) for _ in range(min(count, most))]
+    size: int
+    gpu_share: float
+
+
+def first_pool(resources: dict[str, float], needs_gpu: bool, asked: int | None) -> Pool:
+    """Return the workers that were asked for, or else those that fill a cluster with these resources, at least one."""
+    cores = int(resources.get("CPU", 0))
+    gpus = int(resources.get("GPU", 0))
+    if not needs_gpu:
+        return Pool(asked or max(cores, 1), 0)
+    size = asked or max(min(cores, _PER_GPU * gpus), 1)
+    per_gpu = min(math.ceil(size / gpus), _PER_GPU) if gpus else _PER_GPU
+    return Pool(size, 1 / per_gpu)
+
+
+class _Call(NamedTuple):
+    """What a worker is doing."""
+
+    worker: Any
+    index: int | None
+    """Of its shard, or None while it waits for room or starts."""
+
+
+class Actors:
+    """The workers for one stage.
+
+    A pool that `grows` doubles whenever all its workers have found room and shards still wait. Workers that wait for
+    room are what makes an autoscaling cluster add nodes, and they cost a cluster of fixed size nothing.
+    """
+
+    def __init__(self, stage: Stage, options: ReadOptions, count: int | None, most: int, grows: bool = False) -> None:
+        resources = ray.cluster_resources()
+        pool = first_pool(resources, stage.needs_gpu, count)
+        self._stored_stage = [ray.put(stage)]
+        self._options = options
+        self._kind = Worker.options(num_gpus=pool.gpu_share)  # type: ignore[attr-defined]
+        self._grows = grows
         self._journal: Any = None
         self._deaths: defaultdict[int, Counter[str | None]] = defaultdict(Counter)
+        self._calls: dict[Any, _Call] = {}
+        self._idle: list[Any] = []
+        self._failed_starts = 0
+        self._lacking = "GPU" if stage.needs_gpu else "CPU"
+        self._timeout = None if resources.get(self._lacking) else _PATIENCE
+        if self._timeout:
+            print(f"The Ray cluster has no {self._lacking} now. Waiting for it to add a node.", file=sys.stderr)
+        self._workers: list[Any] = []
+        self._hire(min(pool.size, most))
 
     def close(self) -> None:
         """End the actors."""
-        for actor in filter(None, [*self.workers, self._journal]):
+        for actor in filter(None, [*self._workers, self._journal]):
             ray.kill(actor)
+
+    def wait_until_ready(self) -> None:
+        """Wait until all workers have loaded the stage, as a benchmark does before it starts its clock."""
+        ray.get(list(self._calls))
 
     def write(self, shards: Sequence[Shard], folder: OutputFolder) -> Iterator[tuple[Shard, Tally]]:
         """Write shards, and yield each as it is finished."""
-        return ((shards[index], tally) for index, tally in self._run(shards, folder, len(shards)))
+        return ((shards[index], tally) for index, tally in self._run(shards, folder))
 
     def stream(self, shards: Sequence[Shard]) -> Iterator[tuple[Shard, list[pa.RecordBatch]]]:
         """Yield shards' results in order. Workers run only a little ahead of the reader."""
-        waiting, following = {}, 0
-        for index, batches in self._run(shards, None, 2 * len(self.workers)):
+        waiting = {}
+        following = 0
+        for index, batches in self._run(shards, None):
             waiting[index] = batches
             while following in waiting:
                 yield shards[following], waiting.pop(following)
                 following += 1
 
-    def _run(self, shards: Sequence[Shard], folder: OutputFolder | None, ahead: int) -> Iterator[tuple[int, Any]]:
-        queue, idle, unfinished, oldest = list(range(len(shards))), list[Any](), set(range(len(shards))), 0
-        pending: dict[Any, tuple[Any, int | None]] = {worker.ready.remote(): (worker, None) for worker in self.workers}
-        failed_starts = 0
+    def _run(self, shards: Sequence[Shard], folder: OutputFolder | None) -> Iterator[tuple[int, Any]]:
+        """Yield each shard's index and its worker's answer, as they come."""
+        queue = list(range(len(shards)))  # a heap
+        unfinished = set(queue)
+        oldest = 0
         while unfinished:
             while oldest not in unfinished:
                 oldest += 1
-            while idle and queue and queue[0] < oldest + ahead:
-                worker, offered = idle.pop(), heappop(queue)
-                pending[worker.run.remote(shards[offered], folder, *self._precautions(shards[offered]))] = (
-                    worker,
-                    offered,
-                )
-            (call,), _ = ray.wait(list(pending))
-            worker, index = pending.pop(call)
+            horizon = len(shards) if folder else oldest + 2 * len(self._workers)
+            while self._idle and queue and queue[0] < horizon:
+                index = heappop(queue)
+                worker = self._idle.pop()
+                reference = worker.run.remote(self._stored_stage, shards[index], folder, *self._care(shards[index]))
+                self._calls[reference] = _Call(worker, index)
+            self._resize(len(queue))
+            reference = self._next_answer()
+            call = self._calls.pop(reference)
             try:
-                result = ray.get(call)
+                answer = ray.get(reference)
             except RayTaskError as error:
                 raise error.cause from error
             except (RayActorError, OutOfMemoryError, ObjectLostError) as error:
-                if index is None and (failed_starts := failed_starts + 1) > _STARTS * len(self.workers):
-                    cause = " ".join(str(error).split())[-300:]
-                    raise ZarError(
-                        f"A Ray worker cannot start: {cause} Check that nodes can import zarengine."
-                    ) from error
-                if index is None:
-                    time.sleep(0.5)  # while an actor restarts, Ray may fail its calls at once
+                if call.index is None:
+                    self._note_failed_start(error)
                 else:
-                    self._note_death(shards[index])
-                    heappush(queue, index)
-                pending[worker.ready.remote()] = worker, None
+                    self._note_death(shards[call.index])
+                    heappush(queue, call.index)
+                self._start(call.worker)
                 continue
-            idle.append(worker)
-            failed_starts = 0
-            if index is not None:
-                unfinished.remove(index)
-                yield index, result
+            self._idle.append(call.worker)
+            self._failed_starts = 0
+            if call.index is not None:
+                unfinished.remove(call.index)
+                yield call.index, answer
 
-    def _precautions(self, shard: Shard) -> tuple[dict[str, str], Any]:
-        """Return the records to reject, and the journal if the shard is to go one record at a time."""
+    def _hire(self, count: int) -> None:
+        for _ in range(count):
+            worker = self._kind.remote(self._options)
+            self._workers.append(worker)
+            self._start(worker)
+
+    def _start(self, worker: Any) -> None:
+        self._calls[worker.ready.remote(self._stored_stage)] = _Call(worker, None)
+
+    def _resize(self, waiting_shards: int) -> None:
+        """Ask for more workers while shards wait for one. Once none does, let go of the spare ones and their nodes."""
+        starting = [reference for reference, call in self._calls.items() if call.index is None]
+        if not waiting_shards:
+            for worker in self._idle + [self._calls.pop(reference).worker for reference in starting]:
+                self._workers.remove(worker)
+                ray.kill(worker)
+            self._idle.clear()
+        elif self._grows and not starting and not self._idle:
+            self._hire(min(waiting_shards, len(self._workers)))
+
+    def _next_answer(self) -> Any:
+        answered, _ = ray.wait(list(self._calls), timeout=self._timeout)
+        if not answered:
+            remedy = "Add a node that has one" + (", or give --device cpu" if self._lacking == "GPU" else "")
+            raise ZarError(f"The Ray cluster got no {self._lacking} in {_PATIENCE // 60} minutes. {remedy}.")
+        self._timeout = None
+        return answered[0]
+
+    def _care(self, shard: Shard) -> tuple[dict[str, str], Any]:
+        """Return the records of a shard to reject, and the journal if the shard is to go one record at a time."""
         deaths = self._deaths.get(shard.number, Counter())
         if deaths.total() < _SUSPICIOUS:
             return {}, None
         self._journal = self._journal or Journal.remote()  # type: ignore[attr-defined]
-        return {origin: CRASHED for origin, count in deaths.items() if origin and count >= 2}, self._journal
+        return {origin: CRASHED for origin, count in deaths.items() if origin and count >= _GUILTY}, self._journal
+
+    def _note_failed_start(self, error: Exception) -> None:
+        self._failed_starts += 1
+        if self._failed_starts > _MOST_FAILED_STARTS * len(self._workers):
+            cause = " ".join(str(error).split())[-300:]
+            raise ZarError(f"A Ray worker cannot start: {cause} Check that nodes can import zarengine.") from error
+        time.sleep(0.5)  # while an actor restarts, Ray may fail its calls at once
 
     def _note_death(self, shard: Shard) -> None:
         origin = ray.get(self._journal.take.remote(shard.number)) if self._journal else None
         self._deaths[shard.number][origin] += 1
         if self._deaths[shard.number][origin] >= _HOPELESS:
-            raise ZarError(
-                f"Workers keep dying on {shard.parts[0].file.name}. Check the nodes' memory, then run again."
-            )
+            name = shard.parts[0].file.name
+            raise ZarError(f"Workers keep dying on {name}. Check the nodes' memory, then run again.")

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from zarengine.corpus.atomic import whole_file
 from zarengine.corpus.files import InputFile, locate
 from zarengine.corpus.reader import Part, ReadOptions, read_batches, whole_files
-from zarengine.corpus.writers import OUTPUT_FORMATS, write_batches
+from zarengine.corpus.writers import output_file
 from zarengine.runtime.cluster import LOCAL, connected, job_address
-from zarengine.runtime.output_folder import OutputFolder
+from zarengine.runtime.output_folder import Note, OutputFolder
 from zarengine.runtime.plans import plan_folder
 from zarengine.runtime.processing import Piece, Processor
 from zarengine.runtime.shards import Shard, plan_shards
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
 
 _WORTH_RAY = 256 << 20  # stored bytes, which take minutes: starting Ray takes seconds
 _STREAMED_SHARD = 1 << 20  # stored bytes, whose results wait in memory for their turn
-_ROUNDS = 5
+_ROUNDS = 4  # times that a shard is written before its absence is an error
 
 
 @dataclass
@@ -49,53 +48,57 @@ class Job:
     def __post_init__(self) -> None:
         self._cores = count_workers(self.workers)
 
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """Return the results in input order."""
+        address = self._cluster(for_folder=False)
+        if address:
+            return self.tally.count(self._stream(address))
+        everything = Shard(0, whole_files(self.files))
+        return self.tally.count(piece.batch for piece in self._here([everything]))
+
+    def write(self, output: str, format: str | None = None, retry_errors: bool = False) -> None:
+        """Write one file in the format that its ending names, or else a folder of shards in the `format`."""
+        file = output_file(output, format)
+        if file:
+            file.write(self.batches(), self.files)
+        else:
+            store, path = locate(output)
+            self._write_folder(OutputFolder(store, path.rstrip("/"), format or "parquet"), retry_errors)
+
     def _cluster(self, for_folder: bool) -> str | None:
         """Return the address of the Ray to use, if any."""
         if self.address == "none" or any(file.is_private for file in self.files):
             return None
-        large = sum(file.size for file in self.files) >= _WORTH_RAY and self._cores > 1
-        return self.address or job_address() or (LOCAL if for_folder and large and find_spec("ray") else None)
-
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        """Return the results in input order."""
-        if address := self._cluster(for_folder=False):
-            return self.tally.count(self._stream(address))
-        whole = [Shard(0, whole_files(self.files))]
-        return self.tally.count(piece.batch for piece in self._here(whole))
-
-    def write(self, output: str, format: str | None = None, retry_errors: bool = False) -> None:
-        """Write one file in the format that its ending names, or else a folder of shards in the `format`."""
-        store, path = locate(output)
-        ending = path.rpartition(".")[2].lower()
-        if ending not in OUTPUT_FORMATS:
-            self._write_folder(OutputFolder(store, path.rstrip("/"), format or "parquet"), retry_errors)
-            return
-        if format not in (None, ending):
-            raise ZarError(f"{output} names one {ending} file, but {format} is to be written. Give a folder.")
-        with whole_file(output) as stream:
-            write_batches(self.batches(), stream, ending, self.files)
+        is_large = sum(file.size for file in self.files) >= _WORTH_RAY
+        is_worthwhile = for_folder and is_large and self._cores > 1 and find_spec("ray")
+        return self.address or job_address() or (LOCAL if is_worthwhile else None)
 
     def _write_folder(self, folder: OutputFolder, retry_errors: bool) -> None:
-        if self.files[0].store is not None:
+        if not self.files[0].is_pipe:
             # A wrong field name must not get into the folder's plan.
             next(read_batches([Part(self.files[0], 0)], self.options, check=True), None)
         settings = self.stage.settings()
         shards = plan_folder(folder, self.files, self.options, settings)
-        finished = {n: note for n, note in folder.finished().items() if not (retry_errors and note.tally.rejected)}
+        finished = folder.finished()
+        if retry_errors:
+            finished = {number: note for number, note in finished.items() if not note.tally.rejected}
         self.resumed = sum(note.tally.records for note in finished.values())
         self.progress(0, sum(shard.size for shard in shards if shard.number in finished))
         # Another run on the same folder can be caught replacing a shard, which is then simply done again.
-        for _ in range(_ROUNDS):
-            if not (missing := [shard for shard in shards if shard.number not in finished]):
-                self.tally = folder.close(shards, settings, finished)
-                return
-            folder.summarise(shards, settings, None)
-            self._write_shards(missing, folder)
-            finished = folder.finished()
-        raise ZarError(f"Finished shards do not appear in {folder.path}. Write to a store that all nodes share.")
+        # What came through a pipe cannot be read again.
+        for _ in range(1 if any(file.is_pipe for file in self.files) else _ROUNDS):
+            missing = _missing(shards, finished)
+            if missing:
+                folder.summarise(shards, settings, None)
+                self._write_shards(missing, folder)
+                finished = folder.finished()
+        if _missing(shards, finished):
+            raise ZarError(f"Finished shards do not appear in {folder.path}. Write to a store that all nodes share.")
+        self.tally = folder.close(shards, settings, finished)
 
     def _write_shards(self, shards: Sequence[Shard], folder: OutputFolder) -> None:
-        if (address := self._cluster(for_folder=True)) is None:
+        address = self._cluster(for_folder=True)
+        if address is None:
             for number, pieces in groupby(self._here(shards), lambda piece: piece.shard):
                 folder.write_shard(number, (piece.batch for piece in pieces))
             return
@@ -104,16 +107,20 @@ class Job:
                 self.progress(tally.records, shard.size)
 
     def _here(self, shards: Sequence[Shard]) -> Iterator[Piece]:
+        """Start the stage in this process, and return the shards' results."""
         self.stage.start(self._cores)
-        return map(self._reported, Processor(self.stage, self.options, overlap=self._cores > 1)(shards))
+        processor = Processor(self.stage, self.options, overlap=self._cores > 1)
+        return map(self._reported, processor(shards))
 
     def _reported(self, piece: Piece) -> Piece:
         self.progress(len(piece.batch), piece.size)
         return piece
 
     def _stream(self, address: str) -> Iterator[pa.RecordBatch]:
+        """Yield the results from Ray, in input order."""
         shards = plan_shards(self.files, self.options, _STREAMED_SHARD)
-        if (largest := max(shards, key=lambda shard: shard.size)).size > 8 * _STREAMED_SHARD:
+        largest = max(shards, key=lambda shard: shard.size)
+        if largest.size > 8 * _STREAMED_SHARD:
             name = largest.parts[-1].file.name
             raise ZarError(f"{name} cannot be cut small enough to come back from Ray in order. Give a folder with -o.")
         with self._actors(address, len(shards)) as actors:
@@ -126,5 +133,10 @@ class Job:
         with connected(address, self._cores):
             from zarengine.runtime.actors import Actors
 
-            with closing(Actors(self.stage, self.options, self.workers, most)) as actors:
+            grows = address != LOCAL and self.workers is None
+            with closing(Actors(self.stage, self.options, self.workers, most, grows)) as actors:
                 yield actors
+
+
+def _missing(shards: Sequence[Shard], finished: dict[int, Note]) -> list[Shard]:
+    return [shard for shard in shards if shard.number not in finished]

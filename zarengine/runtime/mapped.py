@@ -5,27 +5,29 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+from fsspec.implementations.local import LocalFileSystem
 
-from zarengine.runtime.output_folder import MANIFEST
+from zarengine.corpus.manifests import read_manifest, require_finished
 from zarengine.runtime.stage import SETTINGS
 from zarengine.schema.errors import ZarError
 
 
 def stage_of(folder: str | Path) -> str | None:
     """Return the name of the stage that wrote a folder."""
-    manifest = Path(folder, MANIFEST)
-    return json.loads(manifest.read_bytes())["settings"]["stage"] if manifest.is_file() else None
+    manifest = read_manifest(LocalFileSystem(), str(folder))
+    return manifest["settings"].get("stage") if manifest else None
 
 
 class MappedFolder:
     """The batches of all shards, and the settings that each shard records."""
 
     def __init__(self, folder: str | Path, stage: str, format_version: int) -> None:
-        self.folder, paths, command = folder, sorted(Path(folder).glob("part-*.arrow")), f"`zarengine {stage}`"
-        if stage_of(folder) == stage and not json.loads(Path(folder, MANIFEST).read_bytes())["complete"]:
-            raise ZarError(f"{command} did not finish {folder}. Run the same command again.")
-        batches, described = list[pa.RecordBatch](), set()
-        for path in paths:
+        self.folder = folder
+        command = f"`zarengine {stage}`"
+        require_finished(LocalFileSystem(), str(folder))
+        batches: list[pa.RecordBatch] = []
+        described = set()
+        for path in sorted(Path(folder).glob("part-*.arrow")):
             try:
                 reader = pa.ipc.open_file(pa.memory_map(str(path)))
                 described.add(reader.schema.metadata[SETTINGS])

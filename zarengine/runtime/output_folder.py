@@ -11,28 +11,32 @@ can repeat each other's work but cannot spoil it.
 """
 
 import base64
+import hashlib
 import json
+import re
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 from fsspec import AbstractFileSystem
 
-from zarengine.corpus.atomic import atomic
+from zarengine.corpus.atomic import atomic, has_buckets, make_folder
 from zarengine.corpus.columns import common_schema, fitting_schema
+from zarengine.corpus.files import require_unchanged
+from zarengine.corpus.manifests import MANIFEST, PLANS
 from zarengine.corpus.typed_writer import write_typed
 from zarengine.corpus.writers import write_batches
-from zarengine.runtime.shards import Shard
+from zarengine.runtime.shards import Shard, files_of
 from zarengine.runtime.stage import Tally
 from zarengine.schema.errors import ZarError
 
 FORMAT_VERSION = 1
-MANIFEST = "_manifest.json"
-_OWN = ("_plans", "_tallies", "_partial")
-_ABANDONED = 24 * 3600  # seconds
+_TALLY_NAME = re.compile(r".*/([0-9]+)\.json")
+_ABANDONED = 24 * 3600  # seconds, after which a partial file cannot belong to a run that is still going
 
 
 class Note(NamedTuple):
@@ -40,6 +44,30 @@ class Note(NamedTuple):
 
     tally: Tally
     schema: pa.Schema | None
+
+
+def seal(value: dict[str, Any]) -> bytes:
+    """Return a plan or a tally as JSON, with a digest by which damage shows."""
+    return json.dumps(value | {"digest": _digest(value)}).encode()
+
+
+@contextmanager
+def unsealed(data: bytes, path: str, remedy: str) -> Iterator[dict[str, Any]]:
+    """Yield what `seal` wrote. A wrong digest, or a field that the block misses, is reported as damage."""
+    try:
+        value = json.loads(data)
+        if value.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+            raise ZarError(f"{path} was written by a later release. Upgrade zarengine, or give another folder.")
+        content = {name: field for name, field in value.items() if name != "digest"}
+        if "digest" in value and value["digest"] != _digest(content):
+            raise ValueError("its digest is wrong")
+        yield value
+    except (ValueError, TypeError, LookupError, AttributeError, pa.ArrowException) as error:
+        raise ZarError(f"{path} is damaged ({error!s:.80}). {remedy}") from error
+
+
+def _digest(value: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -50,91 +78,140 @@ class OutputFolder:
     path: str
     format: str
 
+    @property
+    def scratch(self) -> str:
+        """Where files lie until they are whole."""
+        return f"{self.path}/_partial"
+
     def shard_path(self, number: int) -> str:
         """Return where a finished shard is."""
-        return f"{self.path}/part-{number:06}.{self.format}"
+        return f"{self.path}/{self._shard_name(number)}"
 
     def claim(self) -> None:
         """Make the folder ours, unless it is someone else's."""
-        if (names := self._listing()) and "_plans" not in names:
+        names = self._sizes()
+        if names.keys() - {"_partial"} and PLANS not in names:
             raise ZarError(f"{self.path} is not empty and zarengine did not write it. Give a new or empty folder.")
-        for name in _OWN:
-            self.store.makedirs(f"{self.path}/{name}", exist_ok=True)
+        make_folder(self.store, self.scratch)
+        if not has_buckets(self.store):
+            make_folder(self.store, f"{self.path}/{PLANS}")
+            make_folder(self.store, f"{self.path}/_tallies")
+
+    def has_shards_from(self, first: int) -> bool:
+        """Say whether any shard with this number or a later one was ever finished."""
+        self.store.invalidate_cache()
+        return any(number >= first for number in self._tally_paths())
 
     def finished(self) -> dict[int, Note]:
         """Return the notes of the shards that are there, and are the ones that their notes describe."""
-        sizes, found = self._listing(), {}
-        paths = [path for path in self.store.find(f"{self.path}/_tallies") if path.endswith(".json")]
-        for path, data in zip(
-            paths, self.store.cat_ranges(paths, None, None, on_error="raise") if paths else (), strict=True
-        ):
-            number, note = int(path.rpartition("/")[2].removesuffix(".json")), json.loads(data)
-            if sizes.get(self.shard_path(number).rpartition("/")[2]) == note["bytes"]:
-                tally = Tally(note["records"], Counter(note["rejected"]), Counter(note["counts"]), note["first_error"])
-                schema = note["schema"] and pa.ipc.read_schema(pa.py_buffer(base64.b64decode(note["schema"])))
-                found[number] = Note(tally, schema)
-        return dict(sorted(found.items()))
+        sizes = self._sizes()
+        paths = self._tally_paths()
+        contents = self.store.cat_ranges(list(paths.values()), None, None, on_error="raise") if paths else []
+        notes = {}
+        for (number, path), data in zip(paths.items(), contents, strict=True):
+            with unsealed(data, path, "Delete it and run again, which redoes its shard.") as stored:
+                if sizes.get(self._shard_name(number)) == stored["bytes"]:
+                    notes[number] = _note_from(stored)
+        return notes
 
     def write_shard(self, number: int, batches: Iterable[pa.RecordBatch]) -> Tally:
         """Write one shard, atomically."""
         tally = Tally()
-        with atomic(self.store, self.shard_path(number), f"{self.path}/_partial") as stream:
+        with atomic(self.store, self.shard_path(number), self.scratch) as stream:
             schema = write_batches(tally.count(batches), stream, self.format)
-            self._note(number, Note(tally, schema), stream.tell())
+            self._write_note(number, Note(tally, schema), stream)
         return tally
 
-    def read_shard(self, number: int) -> Iterator[pa.RecordBatch]:
-        """Yield the batches of a Parquet or Arrow shard."""
-        from pyarrow.parquet import ParquetFile
-
-        with self.store.open(self.shard_path(number), "rb") as stream:
-            if self.format == "parquet":
-                yield from ParquetFile(stream).iter_batches(256)
-            else:
-                yield from pa.ipc.open_file(stream).read_all().to_batches()
-
     def close(self, shards: Sequence[Shard], settings: dict[str, Any], finished: dict[int, Note]) -> Tally:
-        """Give all shards one schema, so that the folder reads as one table, and write the manifest."""
-        schemas, total = {number: note.schema for number, note in finished.items() if note.schema}, Tally()
-        common = common_schema(dict.fromkeys(schemas.values()))
-        odd = (number for number, schema in schemas.items() if schema != common)
-        common = fitting_schema(common, (batch for number in odd for batch in self.read_shard(number)))
-        for number, (tally, schema) in finished.items():
-            total.add(tally)
-            if schema and schema != common:
-                with atomic(self.store, self.shard_path(number), f"{self.path}/_partial") as stream:
-                    write_typed(self.read_shard(number), common, stream, self.format)
-                    self._note(number, Note(tally, common), stream.tell())
+        """Give all shards one schema, so that the folder reads as one table, and mark it as complete."""
+        self._unify(finished)
+        total = Tally()
+        for note in finished.values():
+            total.add(note.tally)
+        require_unchanged(files_of(shards))
         self.summarise(shards, settings, total)
-        # What killed runs left behind. A fresh file may belong to a run that is still going.
-        for path, info in self.store.find(f"{self.path}/_partial", detail=True).items():
-            if time.time() - info.get("mtime", time.time()) > _ABANDONED:
-                self.store.rm_file(path)
+        self._remove_abandoned()
         return total
 
     def summarise(self, shards: Sequence[Shard], settings: dict[str, Any], total: Tally | None) -> None:
         """Write the manifest. Without a `total` it says that the folder is not complete."""
-        inputs = {
-            part.file.url: {"size": part.file.size, "version": part.file.version} for s in shards for part in s.parts
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "complete": total is not None,
+            "settings": settings,
+            "format": self.format,
+            "shards": len(shards),
+            **(vars(total) if total else {}),
+            "inputs": {file.url: {"size": file.size, "version": file.version} for file in files_of(shards)},
         }
-        manifest = {"format_version": FORMAT_VERSION, "complete": total is not None, "settings": settings}
-        manifest |= {"format": self.format, "shards": len(shards), **(vars(total) if total else {}), "inputs": inputs}
-        self.put(f"{self.path}/{MANIFEST}", manifest)
+        self.put(f"{self.path}/{MANIFEST}", json.dumps(manifest).encode())
 
-    def _listing(self) -> dict[str, int]:
-        """Return the names in the folder, with their sizes."""
+    def put(self, path: str, data: bytes) -> None:
+        """Write a small file, atomically."""
+        with atomic(self.store, path, self.scratch) as stream:
+            stream.write(data)
+
+    def _unify(self, finished: dict[int, Note]) -> None:
+        """Rewrite the shards whose schema is not the one that holds them all."""
+        schemas = {number: note.schema for number, note in finished.items() if note.schema}
+        common = common_schema(dict.fromkeys(schemas.values()))
+        odd = [number for number, schema in schemas.items() if schema != common]
+        common = fitting_schema(common, (batch for number in odd for batch in self._read_shard(number)))
+        for number, schema in schemas.items():
+            if schema != common:
+                with atomic(self.store, self.shard_path(number), self.scratch) as stream:
+                    write_typed(self._read_shard(number), common, stream, self.format)
+                    self._write_note(number, Note(finished[number].tally, common), stream)
+
+    def _read_shard(self, number: int) -> Iterator[pa.RecordBatch]:
+        from pyarrow.parquet import ParquetFile
+
+        with self.store.open(self.shard_path(number), "rb") as stream:
+            try:
+                if self.format == "parquet":
+                    yield from ParquetFile(stream).iter_batches(256)
+                else:
+                    yield from pa.ipc.open_file(stream).read_all().to_batches()
+            except pa.ArrowInvalid as error:
+                raise ZarError(f"{self.shard_path(number)} is damaged. Delete it and run again.") from error
+
+    def _write_note(self, number: int, note: Note, shard: IO[bytes]) -> None:
+        schema = base64.b64encode(note.schema.serialize()).decode() if note.schema else None
+        stored = vars(note.tally) | {"schema": schema, "bytes": shard.tell()}
+        self.put(f"{self.path}/_tallies/{number}.json", seal(stored))
+
+    def _remove_abandoned(self) -> None:
+        """Remove what killed runs left behind, as far as the store tells its age and allows it."""
+        for path in self.store.find(self.scratch):
+            with suppress(OSError, NotImplementedError):
+                if time.time() - self.store.modified(path).timestamp() > _ABANDONED:
+                    self.store.rm_file(path)
+
+    def _shard_name(self, number: int) -> str:
+        return f"part-{number:06}.{self.format}"
+
+    def _tally_paths(self) -> dict[int, str]:
+        matches = filter(None, map(_TALLY_NAME.fullmatch, self.store.find(f"{self.path}/_tallies")))
+        return dict(sorted((int(match[1]), match[0]) for match in matches))
+
+    def _sizes(self) -> dict[str, int]:
+        """Return the size of each name in the folder, as it is now."""
         self.store.invalidate_cache()
         if self.store.isfile(self.path):
             raise ZarError(f"{self.path} is a file. Give a folder, or a name that ends in .jsonl or .parquet.")
-        listed = self.store.ls(self.path, detail=True) if self.store.exists(self.path) else []
-        named = ((info["name"].rstrip("/"), info["size"]) for info in listed)
-        return {name.rpartition("/")[2]: size for name, size in named if name != self.path}
+        try:
+            listed = self.store.ls(self.path, detail=True)
+        except FileNotFoundError:
+            return {}
+        sizes = {info["name"].rstrip("/"): info["size"] for info in listed}
+        return {path.rpartition("/")[2]: size for path, size in sizes.items() if path != self.path}
 
-    def _note(self, number: int, note: Note, size: int) -> None:
-        encoded = note.schema and base64.b64encode(note.schema.serialize()).decode()
-        self.put(f"{self.path}/_tallies/{number}.json", vars(note.tally) | {"schema": encoded, "bytes": size})
 
-    def put(self, path: str, value: Any) -> None:
-        """Write a JSON file, atomically."""
-        with atomic(self.store, path, f"{self.path}/_partial") as stream:
-            stream.write(json.dumps(value).encode())
+def _note_from(stored: dict[str, Any]) -> Note:
+    tally = Tally(int(stored["records"]), Counter(stored["rejected"]), Counter(stored["counts"]), stored["first_error"])
+    if stored["schema"] is None:
+        return Note(tally, None)
+    try:
+        return Note(tally, pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored["schema"]))))
+    except OSError as error:  # Arrow's word for metadata that it cannot verify
+        raise ValueError(error) from error

@@ -6,14 +6,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
+from uuid import uuid4
 
 from fsspec.implementations.local import LocalFileSystem
 
 from zarengine.corpus.files import InputFile
+from zarengine.corpus.manifests import PLANS
 from zarengine.corpus.reader import Part, ReadOptions
-from zarengine.runtime.output_folder import FORMAT_VERSION, OutputFolder
-from zarengine.runtime.shards import Shard, plan_shards
+from zarengine.runtime.output_folder import FORMAT_VERSION, OutputFolder, seal, unsealed
+from zarengine.runtime.shards import Shard, files_of, plan_shards
 from zarengine.schema.errors import ZarError
+
+_FREE = {"backend"}
+"""Settings that say how the answers are computed and not what they are, so that a rerun may change them."""
+_ANOTHER_FOLDER = "Put it back from a copy, or give another folder."
 
 
 def plan_folder(
@@ -22,68 +28,86 @@ def plan_folder(
     """Return all shards: those planned before, and new ones for added files."""
     settings = json.loads(json.dumps(settings | {"reading": asdict(options), "format": folder.format}))
     folder.claim()
-    by_url, shards, generation = {file.url: file for file in files}, list[Shard](), 0
+    by_url = {file.url: file for file in files}
+    shards: list[Shard] = []
+    generation = 0
     while True:
-        path = f"{folder.path}/_plans/{generation}.json"
+        path = f"{folder.path}/{PLANS}/{generation}.json"
+        # Another run's plan appears before its shards, so these are looked for in the other order.
+        has_later_shards = folder.has_shards_from(len(shards))
         if not folder.store.exists(path):
-            planned = {part.file.url for shard in shards for part in shard.parts}
-            if not (added := [file for file in files if file.url not in planned]):
+            if has_later_shards:
+                raise ZarError(f"{path} is missing, so the folder's shards cannot be trusted. {_ANOTHER_FOLDER}")
+            planned = {file.url for file in files_of(shards)}
+            added = [file for file in files if file.url not in planned]
+            if not added:
                 return shards
             described = [[_describe(part) for part in shard.parts] for shard in plan_shards(added, options)]
+            plan = {"format_version": FORMAT_VERSION, "settings": settings, "shards": described}
             with suppress(FileExistsError):  # another run was quicker, and its plan holds
-                _create(folder, path, {"format_version": FORMAT_VERSION, "settings": settings, "shards": described})
-        stored = json.loads(folder.store.cat_file(path))
-        _check(folder, stored, settings)
-        for parts in stored["shards"]:
-            shards.append(Shard(len(shards), [_revive(folder, by_url, **part) for part in parts]))
+                _create(folder, path, seal(plan))
+        with unsealed(folder.store.cat_file(path), path, _ANOTHER_FOLDER) as plan:
+            _require_same_settings(folder, plan, settings)
+            for parts in plan["shards"]:
+                shards.append(Shard(len(shards), [_revive(folder, by_url, **part) for part in parts]))
         generation += 1
 
 
-def _create(folder: OutputFolder, path: str, value: Any) -> None:
-    """Write a file whole, if it does not exist."""
+def _create(folder: OutputFolder, path: str, data: bytes) -> None:
+    """Write a file whole, or raise FileExistsError if it exists."""
     if not isinstance(folder.store, LocalFileSystem):
-        folder.store.pipe_file(path, json.dumps(value).encode(), mode="create")
+        folder.store.pipe_file(path, data, mode="create")
         return
-    folder.put(draft := f"{folder.path}/_partial/plan.{os.urandom(6).hex()}", value)
+    draft = f"{folder.scratch}/plan.{uuid4().hex}"
+    folder.put(draft, data)
     try:
         os.link(draft, path)
     except FileExistsError:
         raise
     except OSError:  # a file system with no hard links
-        folder.put(path, value)
+        folder.put(path, data)
     finally:
         os.unlink(draft)
 
 
-def _check(folder: OutputFolder, stored: dict[str, Any], settings: dict[str, Any]) -> None:
-    if stored["format_version"] != FORMAT_VERSION:
-        raise ZarError(f"{folder.path} was written by a later release. Upgrade zarengine, or give another folder.")
-    before, now = (_flatten(found) for found in (stored["settings"], settings))
+def _require_same_settings(folder: OutputFolder, plan: dict[str, Any], settings: dict[str, Any]) -> None:
+    before = _flatten(plan["settings"])
+    now = _flatten(settings)
     for name in before | now:
-        if before.get(name) != now.get(name):
-            change = f"another {name} ({str(before.get(name))[:40]}, not {str(now.get(name))[:40]})"
+        if name not in _FREE and before.get(name) != now.get(name):
+            change = f"another {name} ({before.get(name)!s:.40}, not {now.get(name)!s:.40})"
             raise ZarError(f"{folder.path} was written with {change}. Use the same again, or give another folder.")
+
+
+def _flatten(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return nested settings under dotted names."""
+    flat: dict[str, Any] = {}
+    for name, value in settings.items():
+        flat |= _flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
+    return flat
+
+
+def _describe(part: Part) -> dict[str, Any]:
+    """Return a part as a plan holds it."""
+    return {
+        "named": {"name": part.file.name, "partitions": part.file.partitions},
+        "url": part.file.url,
+        "version": [part.file.size, part.file.version],
+        "size": part.size,
+        "first": part.first,
+        "end": part.end,
+        "offset": part.offset,
+    }
 
 
 def _revive(
     folder: OutputFolder, files: dict[str, InputFile], url: str, version: list[Any], named: dict[str, Any], **place: Any
 ) -> Part:
-    if (file := files.get(url)) is None:
+    """Return the part that `_describe` described, if its file is still an input, and unchanged."""
+    if url not in files:
         raise ZarError(f"{folder.path} holds results for {url}, which is no input now. Name it, or another folder.")
-    if version != [file.size, file.version]:
+    file = files[url]
+    if not file.is_at(*version):
         raise ZarError(f"{file.name} has changed since {folder.path} was written. Give another folder.")
     # Ids and partitions stay as they were, however the file is named now.
     return Part(replace(file, **named), **place)
-
-
-def _describe(part: Part) -> dict[str, Any]:
-    place = {"size": part.size, "first": part.first, "end": part.end, "offset": part.offset}
-    named = {"name": part.file.name, "partitions": part.file.partitions}
-    return {"named": named, "url": part.file.url, "version": [part.file.size, part.file.version], **place}
-
-
-def _flatten(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name, value in settings.items():
-        flat |= _flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
-    return flat

@@ -1,13 +1,16 @@
 """Cuts input into shards. They depend on the input alone, so any number of workers can resume a run."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from zarengine.corpus.damage import is_damage
 from zarengine.corpus.files import InputFile
 from zarengine.corpus.reader import Part, ReadOptions
 
-_SMALLEST, _LARGEST, _WANTED = 64 << 10, 32 << 20, 64
+_WANTED = 64  # shards, if each then has from _SMALLEST to _LARGEST stored bytes
+_SMALLEST = 64 << 10
+_LARGEST = 32 << 20
 _MOST_FILES = 2000
 _MOST_REREADS = 64  # parts of a file in which each part must read its way to its start
 
@@ -39,49 +42,79 @@ def plan_shards(files: Sequence[InputFile], options: ReadOptions, largest: int =
     return shards
 
 
+def files_of(shards: Sequence[Shard]) -> list[InputFile]:
+    """Return the files that some shards read, each once."""
+    return list({part.file.url: part.file for shard in shards for part in shard.parts}.values())
+
+
+class _Cut(NamedTuple):
+    """A place in a file at which a part starts."""
+
+    stored: int
+    """The bytes before it, as they are stored."""
+    number: int
+    """Of its line or row, from 1."""
+    offset: int = 0
+    """The bytes before it, once they are decompressed."""
+
+
 def _cut(file: InputFile, options: ReadOptions, target: int) -> list[Part]:
-    kind, seeks = options.format_of(file), options.can_seek(file)
+    """Return a file in parts of about `target` stored bytes, if its format can be cut."""
     if not options.can_cut(file):
         return [Part(file, file.size)]
-    if kind != "parquet" and (file.compression or not seeks):
+    is_parquet = options.format_of(file) == "parquet"
+    can_seek = options.can_seek(file)
+    if not is_parquet and (file.compression or not can_seek):
         target = max(target, file.size // _MOST_REREADS)
-    cuts = [(0, 1, 0)]
+    cuts = [_Cut(0, 1)]
     try:
-        cuts += _row_cuts(file, target) if kind == "parquet" else _line_cuts(file, target)
+        cuts += _row_cuts(file, target) if is_parquet else _line_cuts(file, target)
     except Exception as error:
         # The last part reads on to the damage, and reports it.
         if not is_damage(error):
             raise
-    ends = [*((byte, number) for byte, number, _ in cuts[1:]), (file.size, None)]
-    return [
-        Part(file, end_byte - byte, first, end, offset if seeks else 0)
-        for (byte, first, offset), (end_byte, end) in zip(cuts, ends, strict=True)
-    ]
+    parts = []
+    for cut, following in zip_longest(cuts, cuts[1:]):
+        size = (following.stored if following else file.size) - cut.stored
+        end = following.number if following else None
+        parts.append(Part(file, size, cut.number, end, cut.offset if can_seek else 0))
+    return parts
 
 
-def _line_cuts(file: InputFile, target: int) -> Iterator[tuple[int, int, int]]:
-    """Yield (stored bytes, line number, decompressed offset) at line starts. Ids need the numbers, hence one pass."""
+def _line_cuts(file: InputFile, target: int) -> Iterator[_Cut]:
+    """Yield cuts at the starts of lines. Ids need the lines' numbers, so the whole file is read once."""
     with file.raw() as raw:
-        stream, line, last, previous = file.decompress(raw), 1, 0, b""
-        while block := stream.read(1 << 16) + stream.readline(1 << 20):
-            line += block.count(b"\n") - (previous == b"\r" and block[:1] == b"\n")
+        stream = file.decompress(raw)
+        line = 1
+        last_cut = 0
+        last_byte = b""
+        for block in iter(lambda: stream.read(1 << 16) + stream.readline(1 << 20), b""):
+            line += block.count(b"\n")
             if b"\r" in block:
                 line += block.count(b"\r") - block.count(b"\r\n")
-            previous, byte = block[-1:], raw.tell()
-            if previous == b"\n" and byte - last >= target and file.size - byte >= target // 2:
-                yield (last := byte), line, stream.tell()
+            if last_byte == b"\r" and block.startswith(b"\n"):
+                line -= 1
+            last_byte = block[-1:]
+            stored = raw.tell()
+            if last_byte == b"\n" and stored - last_cut >= target and file.size - stored >= target // 2:
+                last_cut = stored
+                yield _Cut(stored, line, stream.tell())
 
 
-def _row_cuts(file: InputFile, target: int) -> Iterator[tuple[int, int, int]]:
-    """Yield (stored bytes, row number, 0) at the starts of row groups, and inside those that are too large."""
+def _row_cuts(file: InputFile, target: int) -> Iterator[_Cut]:
+    """Yield cuts at the starts of Parquet's row groups, and inside those that are too large."""
     from pyarrow.parquet import read_metadata
 
     with file.raw() as raw:
         metadata = read_metadata(file.decompress(raw))
-    step, row, last = max(1, metadata.num_rows * target // file.size), 0, 0
+    wanted_rows = max(1, metadata.num_rows * target // file.size)
+    group_start = 0
+    last_cut = 0
     for group in range(metadata.num_row_groups):
         rows = metadata.row_group(group).num_rows
-        for cut in range(row, row + rows, max(step, rows // _MOST_REREADS) if rows > 2 * step else max(1, rows)):
-            if cut - last >= step:
-                yield cut * file.size // metadata.num_rows, (last := cut) + 1, 0
-        row += rows
+        step = max(wanted_rows, rows // _MOST_REREADS) if rows > 2 * wanted_rows else max(1, rows)
+        for row in range(group_start, group_start + rows, step):
+            if row - last_cut >= wanted_rows:
+                last_cut = row
+                yield _Cut(row * file.size // metadata.num_rows, row + 1)
+        group_start += rows

@@ -1,11 +1,14 @@
 """What the runtime knows of a stage, and how it keeps one busy."""
 
 import json
+import math
 import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import pyarrow as pa
@@ -19,6 +22,10 @@ SETTINGS = b"zarengine"
 """The key, in an output batch's metadata, of the stage's settings as JSON, if each shard is to record them."""
 COUNTS = b"counts"
 """The key, in an output batch's metadata, of a JSON object of whatever else its stage counted."""
+ALONE = 1 << 20
+"""The weight, in bytes, from which `overlapped` reads no further until it has answered."""
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+_CGROUPS = Path("/sys/fs/cgroup")
 
 
 class Stage(Protocol):
@@ -69,10 +76,33 @@ def is_gpu(device: str | None) -> bool:
 
 
 def usable_cores() -> int:
-    """Return the number of cores that this process may run on, which in a Ray worker is what Ray gave it."""
+    """Return the number of cores that this process may keep busy. In a Ray worker that is what Ray gave it."""
     if "RAY_RAYLET_PID" in os.environ and os.environ.get("OMP_NUM_THREADS", "").isdigit():
         return int(os.environ["OMP_NUM_THREADS"])
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([allowed, *_cpu_limits()])
+
+
+def _cpu_limits() -> Iterator[int]:
+    """Yield the limits, in cores rounded up, that a container or systemd set on this process's control groups."""
+    try:
+        memberships = _OWN_CGROUPS.read_text().splitlines()
+    except OSError:
+        return
+    for membership in memberships:
+        _, controllers, path = membership.split(":", 2)
+        if not controllers:
+            root, files = _CGROUPS, ["cpu.max"]
+        elif "cpu" in controllers.split(","):
+            root, files = _CGROUPS / "cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]  # the first version of cgroups
+        else:
+            continue
+        group = Path(path.lstrip("/"))
+        for folder in (group, *group.parents):
+            with suppress(OSError, ValueError):  # where there is no limit, the quota is "max", -1 or absent
+                quota, period = map(int, " ".join((root / folder / name).read_text() for name in files).split())
+                if quota > 0:
+                    yield math.ceil(quota / period)
 
 
 def count_workers(asked: int | None) -> int:
@@ -85,17 +115,30 @@ def count_workers(asked: int | None) -> int:
 def overlapped(function: Callable[[T], U], items: Iterable[T], weight: Callable[[T], int]) -> Iterator[U]:
     """Map lazily and in order, two items at a time, while the caller reads the next and writes the last.
 
-    An item that weighs a megabyte or more is processed alone, which bounds memory by the largest document.
+    An item that weighs ALONE or more is finished, with all before it, before the next is read. That bounds memory by
+    the largest document, and answers a source that pauses. If the source raises, the results so far come first.
     """
-    pool, pending = ThreadPoolExecutor(2, "zarengine-stage"), deque[Future[U]]()
+    pool = ThreadPoolExecutor(2, "zarengine-stage")
+    pending: deque[Future[U]] = deque()
+    source = iter(items)
+    failure = None
     try:
-        for item in items:
+        while True:
+            try:
+                item = next(source)
+            except StopIteration:
+                break
+            except Exception as error:
+                failure = error
+                break
             pending.append(pool.submit(function, item))
-            room = 0 if weight(item) >= 1 << 20 else 2
+            room = 0 if weight(item) >= ALONE else 2
             del item
             while pending and (len(pending) > room or pending[0].done()):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+        if failure:
+            raise failure
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
