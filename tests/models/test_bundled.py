@@ -6,12 +6,13 @@ import pytest
 import zarengine
 from zarengine.japanese.corpora import read_labelled
 from zarengine.japanese.metrics.cohesion import score_documents
+from zarengine.models.digests import DIGESTS
 from zarengine.models.folder import CARD, CONFIG, GRAPH, TOKENIZER, WEIGHTS, find_model
 
 
 def test_it_is_small_and_has_no_pickle():
     files = list(find_model("ja").iterdir())
-    assert {path.name for path in files} == {CARD, CONFIG, GRAPH, TOKENIZER, WEIGHTS}
+    assert {path.name for path in files} - {DIGESTS} == {CARD, CONFIG, GRAPH, TOKENIZER, WEIGHTS}
     assert sum(path.stat().st_size for path in files) <= 30_000_000
 
 

@@ -10,6 +10,7 @@ import torch
 from safetensors.numpy import load_file
 
 from zarengine.japanese.features import featuriser_of
+from zarengine.models.digests import DIGESTS
 from zarengine.models.folder import CARD, CONFIG, GRAPH, TOKENIZER, WEIGHTS, open_model
 from zarengine.models.network import Placement, open_network
 from zarengine.models.torch_network import load_module
@@ -17,7 +18,7 @@ from zarengine.train.loading import load_recipe
 
 
 def test_training_writes_a_folder_that_resolves_what_it_learnt(run, trained, gold_file):
-    assert {path.name for path in trained.iterdir()} == {CARD, CONFIG, GRAPH, TOKENIZER, WEIGHTS}
+    assert {path.name for path in trained.iterdir()} == {CARD, CONFIG, DIGESTS, GRAPH, TOKENIZER, WEIGHTS}
     for backend in ("onnx", "torch"):
         figures = run("evaluate", gold_file, "--model", trained, "--backend", backend, "--json").rows[0]
         assert min(figures[name]["f1"] for name in ("zero", "all_arguments", "bridging", "coreference")) >= 90
@@ -36,6 +37,31 @@ def test_a_run_is_the_same_after_recipes_gain_keys(run, recipe, trained, tmp_pat
     same = ("train", recipe, f"output={tmp_path / 'model'}", "optimiser.epochs=10", "masking.rate=0.05")
     assert "already trained" in run(*same).err
     assert "differs in encoder" in run(*same, "encoder.trim=false").err
+
+
+def zero_the_middle(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 512] = bytes(512)
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil"),
+    [
+        ("recipe.json", lambda path: path.write_text("")),
+        ("checkpoints/latest", lambda path: path.write_bytes(bytes(20))),
+        ("checkpoints/update-*", shutil.rmtree),
+        ("checkpoints/update-*/*.pt", zero_the_middle),
+        ("best.safetensors", zero_the_middle),
+    ],
+)
+def test_a_damaged_working_folder_gets_one_line(run, recipe, trained, tmp_path, name, spoil):
+    work = shutil.copytree(trained.parent / "model.training", tmp_path / "model.training")
+    (work / "metrics.jsonl").write_bytes(b"\0\xff\n")  # the log is not needed, so its damage stops nothing
+    spoil(next(work.glob(name)))
+    result = run("train", recipe, f"output={tmp_path / 'model'}", "optimiser.epochs=10", "masking.rate=0.05")
+    (line,) = result.err.splitlines()
+    assert (result.status, "is damaged" in line, (tmp_path / "model").exists()) == (2, True, False)
 
 
 def test_a_finished_or_foreign_output_is_never_overwritten(run, recipe, trained, tmp_path):

@@ -119,7 +119,8 @@ def has_plain_attention(encoder: Any) -> bool:
 
 def first_position(encoder: Any) -> int:
     """Return the position id of the first token: RoBERTa's family counts from its padding id."""
-    return (getattr(encoder.embeddings, "padding_idx", None) or -1) + 1
+    padding = getattr(encoder.embeddings, "padding_idx", None)
+    return 0 if padding is None else padding + 1
 
 
 def visible_tokens(tokens: Tensor, lengths: Tensor) -> Tensor:

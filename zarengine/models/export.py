@@ -16,8 +16,9 @@ from safetensors.numpy import save
 from torch import Tensor, nn
 from transformers import AttentionInterface
 
+from zarengine.models.digests import write_digests
 from zarengine.models.encoder import has_plain_attention
-from zarengine.models.folder import GRAPH, SCALE, SCORER_TABLES, TOKENIZER, WEIGHTS, Config
+from zarengine.models.folder import DIGESTED, GRAPH, SCALE, SCORER_TABLES, TOKENIZER, WEIGHTS, Config
 from zarengine.models.packing import BOOK, CODES, Packed, compress
 from zarengine.models.quantised import operator, quantise
 from zarengine.text.subwords import Splitter
@@ -91,6 +92,7 @@ def export_model(
     (folder / WEIGHTS).write_bytes(save(arrays))
     splitter.tokenizer.save(str(folder / TOKENIZER), pretty=False)
     config.save(folder)
+    write_digests(folder, DIGESTED)
 
 
 def _write_graph(model: Any, samples: Sequence[Sequence[Tensor]], folder: Path) -> tuple[str, ...]:

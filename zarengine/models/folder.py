@@ -10,6 +10,7 @@ import numpy as np
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
+from zarengine.models.digests import DIGESTS, check_digests
 from zarengine.models.families import FAMILIES, Family
 from zarengine.models.packing import expand
 from zarengine.schema.errors import ZarError, check_threshold
@@ -22,11 +23,14 @@ WEIGHTS = "weights.safetensors"
 GRAPH = "graph.onnx"
 TOKENIZER = "tokenizer.json"
 CARD = "README.md"
+DIGESTED = (WEIGHTS, GRAPH, TOKENIZER)
+"""The files that have digests. The settings and the card are text that a user may edit."""
 SCALE = ":scale"
 """The scales of an int8 matrix's rows are stored under its name plus this."""
 COLUMNS = ":columns"
 """The scales of an int8 matrix's columns, if it has any, are stored under its name plus this."""
 SCORER_TABLES = ("kernel.table", "kernel.weights", "kernel.bias", "scorer.prosody")
+_SAMPLED_WEIGHTS = 256  # of each tensor, when a model is opened
 _BUNDLED = Path(__file__).parent.parent / "pretrained"
 
 
@@ -140,7 +144,7 @@ def find_model(name: str | Path, settings: str = CONFIG) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(snapshot_download(str(name), allow_patterns=[settings, WEIGHTS, GRAPH, TOKENIZER]))
+        return Path(snapshot_download(str(name), allow_patterns=[settings, DIGESTS, *DIGESTED]))
     except Exception as error:  # the hub client's errors have no common base
         raise ZarError(f"There is no folder {name}, and the hub gave {type(error).__name__}. {advice}") from error
 
@@ -150,9 +154,13 @@ def open_model(name: str | Path) -> ModelFolder:
     path = find_model(name)
     try:
         config = _read_config(path, name)
+        has_digests = check_digests(path)
         tensors = load_file(path / WEIGHTS)
         splitter = Splitter(Tokenizer.from_file(str(path / TOKENIZER)), config.vocabulary)
         expand(tensors)
+        if not has_digests:
+            _check_weights(tensors)
+            _check_tokenizer(splitter.tokenizer, config)
         graph = (path / GRAPH).read_bytes() if config.graph_tensors else b""
     except ZarError:
         raise
@@ -162,7 +170,7 @@ def open_model(name: str | Path) -> ModelFolder:
 
 
 def _read_config(path: Path, name: str | Path) -> Config:
-    fields = json.loads((path / CONFIG).read_text("utf-8"))
+    fields = json.loads((path / CONFIG).read_text("utf-8-sig"))
     version = fields["format_version"]
     if version != FORMAT_VERSION:
         raise ZarError(f"{name} has format {version} and this release reads {FORMAT_VERSION}. Upgrade zarengine.")
@@ -171,6 +179,23 @@ def _read_config(path: Path, name: str | Path) -> Config:
     fields["head"] = HeadShape(**fields["head"])
     fields["vocabulary"] = Vocabulary(**fields["vocabulary"])
     return Config(**fields)
+
+
+def _check_weights(tensors: dict[str, np.ndarray]) -> None:
+    """Refuse an encoder with a layer that is all zeros."""
+    for name, tensor in tensors.items():
+        if name.startswith("encoder.") and ".layer" in name and name.endswith("weight"):
+            sample = tensor.ravel()[:: 1 + tensor.size // _SAMPLED_WEIGHTS]
+            if not sample.any():
+                raise ValueError(f"{name} is all zeros")
+
+
+def _check_tokenizer(tokenizer: Tokenizer, config: Config) -> None:
+    """Refuse a tokenizer of another size than the encoder's vocabulary, which may have a few rows to spare."""
+    rows = config.encoder["vocab_size"]
+    size = tokenizer.get_vocab_size()
+    if not rows - max(128, rows // 50) <= size <= rows:
+        raise ValueError(f"{TOKENIZER} has {size} subwords, and the model {rows}")
 
 
 def damaged(path: Path, error: Exception) -> ZarError:

@@ -16,6 +16,7 @@ import numpy as np
 import torch
 from tensorboardX import SummaryWriter
 
+from zarengine.corpus.atomic import replacing
 from zarengine.runtime.progress import progress_bar
 from zarengine.runtime.stage import overlapped
 from zarengine.schema.errors import ZarError
@@ -60,9 +61,9 @@ class RunLog:
 
     def __init__(self, work: Path, done: int) -> None:
         self._path = work / "metrics.jsonl"
-        lines = self._path.read_text().splitlines(keepends=True) if self._path.exists() else []
-        kept = [line for line in lines if line.endswith("\n") and json.loads(line)["update"] <= done]
-        self._path.write_text("".join(kept))
+        lines = self._path.read_bytes().splitlines() if self._path.exists() else []
+        with replacing(self._path) as draft:
+            draft.write_bytes(b"".join(line + b"\n" for line in lines if _was_logged_by(done, line)))
         self._board = SummaryWriter(str(work / "tensorboard"), purge_step=done + 1)
 
     def write(self, update: int, figures: dict[str, float]) -> None:
@@ -75,6 +76,14 @@ class RunLog:
     def close(self) -> None:
         """Write out what is pending."""
         self._board.close()
+
+
+def _was_logged_by(update: int, line: bytes) -> bool:
+    """Say whether a line of the log is whole, and of that update or an earlier one."""
+    try:
+        return json.loads(line)["update"] <= update
+    except (ValueError, KeyError, TypeError):
+        return False
 
 
 class _Stretch:

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from pydantic import ValidationError
 
 from zarengine.corpus.atomic import replacing
 from zarengine.schema.errors import ZarError
-from zarengine.train.checkpoints import PRUNED, has_checkpoint, load_chosen
+from zarengine.train.checkpoints import PRUNED, has_checkpoint, load_chosen, reading_saved
 from zarengine.train.engine import deepspeed_config, join_ranks
 from zarengine.train.loading import earlier_recipe
 from zarengine.train.loop import fit
@@ -94,7 +95,8 @@ def _check_resumable(work: Path, identity: dict[str, Any]) -> bool:
     """Refuse to go on with another run than the working folder's, and say whether the folder has this one."""
     if not (work / _IDENTITY).exists():
         return False
-    stored = _stored_identity(work)
+    with reading_saved(work / _IDENTITY, work):
+        stored = _stored_identity(work)
     changed = [key for key, value in identity.items() if stored[key] != value]
     # Until something is learnt, a corrected recipe may take the place of the first.
     if changed and has_checkpoint(work):
@@ -109,4 +111,10 @@ def _stored_identity(work: Path) -> dict[str, Any]:
         raise ZarError(f"{work} was written by a later release. Upgrade zarengine, or set another output.")
     fields = stored["recipe"]
     corpora = fields.pop("corpora")
-    return Recipe(output="", **fields).model_dump(exclude=_FREE) | {"corpora": corpora}
+    try:
+        recipe = Recipe(output="", **fields)
+    except ValidationError as error:
+        raise ZarError(
+            f"{work} holds a recipe that this release cannot run. Upgrade zarengine, or set another output."
+        ) from error
+    return recipe.model_dump(exclude=_FREE) | {"corpora": corpora}

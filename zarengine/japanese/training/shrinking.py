@@ -4,15 +4,13 @@ import json
 from pathlib import Path
 
 import torch
-from safetensors import safe_open
-from safetensors.torch import load_file
 
 from zarengine.japanese.features import Features, pad_windows
 from zarengine.japanese.fused import FusedModel
 from zarengine.models.blocks import narrow
 from zarengine.models.cpu import suit_to_cpu
 from zarengine.models.pruning import prune
-from zarengine.train.checkpoints import PRUNED, save_weights
+from zarengine.train.checkpoints import PRUNED, read_weights, save_weights
 from zarengine.train.engine import uses_bf16
 from zarengine.train.recipe import Recipe
 from zarengine.train.schedule import plan_epoch
@@ -36,8 +34,8 @@ def shrink(model: FusedModel, features: Features, padding: int, recipe: Recipe, 
         widths = json.dumps(model.encoder.config.block_widths)
         save_weights(model.encoder.encoder.requires_grad_(), path, {"widths": widths})
     torch.distributed.barrier()
-    with safe_open(path, "pt") as stored:
-        model.encoder.config.block_widths = json.loads(stored.metadata()["widths"])
-    narrow(model.cpu().encoder).encoder.load_state_dict(load_file(path))
+    weights, notes = read_weights(path)
+    model.encoder.config.block_widths = json.loads(notes["widths"])
+    narrow(model.cpu().encoder).encoder.load_state_dict(weights)
     for name, weight in model.named_parameters():
         weight.requires_grad_(learns[name])

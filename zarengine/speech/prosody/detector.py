@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from zarengine.models.digests import check_digests
 from zarengine.models.folder import GRAPH, damaged, find_model
 from zarengine.models.onnx_network import OnnxNetwork
 from zarengine.schema.errors import ZarError, require_extra
@@ -54,6 +55,7 @@ def open_detector(name: str | Path | None) -> DetectorFolder:
         version = fields["format_version"]
         if version != FORMAT_VERSION:
             raise ZarError(f"{name} has format {version} and this release reads {FORMAT_VERSION}. Upgrade zarengine.")
+        check_digests(path)
         return DetectorFolder(path, DetectorSettings(**fields), (path / GRAPH).read_bytes())
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise damaged(path, error) from error

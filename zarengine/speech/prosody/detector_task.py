@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from zarengine.corpus.reader import ReadOptions, read_batches, whole_files
+from zarengine.models.digests import write_digests
 from zarengine.models.export import trace
 from zarengine.models.folder import GRAPH
 from zarengine.runtime.inputs import find_inputs
@@ -125,6 +126,7 @@ class ProsodyTask(Task):
         example = {name: torch.from_numpy(self.train[name][None, :2]) for name in _INPUTS}
         graph = trace(self.model.cpu().eval(), example | {"frames": example["frames"].float()})
         (folder / GRAPH).write_bytes(graph.SerializeToString())
+        write_digests(folder, [GRAPH])
         DetectorSettings(self.tags).save(folder)
         notes = "which also chose the weights."
         write_card(folder, self.recipe, "accents and boundaries", notes, {"fp32": figures}, has_encoder=False)
