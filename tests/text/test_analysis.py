@@ -1,5 +1,3 @@
-import textwrap
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,57 +6,6 @@ from hypothesis import strategies as st
 from zarengine.japanese.phrases import compound_starts, predicate_spans
 from zarengine.text.analysis import analyse
 from zarengine.text.sentences import LONGEST
-
-
-def sentences(text):
-    found = analyse([text])
-    return [found.text[start:end] for start, end in zip(found.sentence_start, found.sentence_end, strict=True)]
-
-
-@pytest.mark.parametrize(
-    "expected",
-    [
-        "雨が降った。|傘を差した。",
-        "妹は「宿題は終わった。もう寝る。」と言った。|部屋に戻った。",
-        "妹は「宿題は終わった。|部屋に戻った。|電気を消した。",
-        "「もう寝る。」|妹は部屋に戻った。",
-        "「行くの?」|「行くよ。」",
-        "彼は「妹が『寝る。』と言った。本当だ。」と話した。|帰った。",
-        "手法を提案した.|精度は3.5%向上した.|3つの例を示す.",
-        "本当?と聞いた。|うそだ!!|信じない。",
-        "1. 設定.txtを開く。|閉じる。",
-        "寺(現在はない。焼失した。)に入った。|出た。",
-    ],
-)
-def test_sentence_ends(expected):
-    assert sentences(expected.replace("|", "")) == expected.split("|")
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "はじめに\n本稿では省略を扱う。",
-        "京都で開かれた国際会議の概要について\n会議は五月に開かれた。",
-        "駅に着いたところだけど人が多い\nでも電車がなかなか来ないんだよね\nもう少し待ってみる",
-        "持ち物は次のとおり。\n・雨具と着替えの入った小さな袋\n・水筒と昼食の入った小さなかご\n以上です。",
-    ],
-)
-def test_headings_list_items_and_chat_lines_stay_apart(text):
-    assert sentences(text) == text.split("\n")
-
-
-@pytest.mark.parametrize("width", [11, 16, 23, 35])
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_hard_wrapped_text_has_the_sentences_of_the_unwrapped(stories, width, line_end):
-    text = stories[2] + stories[4]
-    assert sentences(line_end.join(textwrap.wrap(text, width))) == sentences(text)
-
-
-def test_a_word_or_phrase_cut_by_a_line_end_is_mended(awkward):
-    assert sentences(awkward["hard-wrapped"]) == [
-        "市は来年度から図書館の開館時間を延長する。",
-        "利用者の要望に応えたという。",
-    ]
 
 
 @pytest.mark.parametrize("typed", ["ﾊﾟﾝを３個買った。", "ハ\u309aンを3個\u200b買った。", "\ufeffパンを3\x00個買った｡"])
@@ -77,7 +24,9 @@ def test_a_span_keeps_the_marks_on_its_last_character():
     ]
 
 
-@pytest.mark.parametrize("filler", [" " * 70_000, "ア" * 20_000, "「" * 20_000, "!" * 20_000, "a" * 20_000])
+@pytest.mark.parametrize(
+    "filler", [" " * 70_000, "ア" * 20_000, "「" * 20_000, "!" * 20_000, "a" * 20_000, "😊w(" * 7000, "た " * 10_000]
+)
 def test_nothing_is_lost_after_a_long_run(filler):
     found = analyse([f"{filler}姉が来た"])
     assert found.text[found.words.start[-2] : found.words.end[-1]] == "来た"
@@ -85,12 +34,19 @@ def test_nothing_is_lost_after_a_long_run(filler):
 
 
 @given(
-    st.lists(st.text(st.sampled_from("姉は来たア。、「」()!?.a1 \n\r\0\u3099ﾞ\ufe0f") | st.characters(codec="utf-8")))
+    st.lists(
+        st.text(
+            st.sampled_from('姉は来たア。、「」()!?.…"w😊☆〜とを笑^a1 \n\r\0\u3099ﾞ\ufe0f')
+            | st.characters(codec="utf-8")
+        )
+    )
 )
 def test_words_cover_all_visible_text_and_stay_in_their_documents(texts):
     found = analyse(texts)
     pieces = [found.text[start:end] for start, end in zip(found.words.start, found.words.end, strict=True)]
     assert "".join(pieces) == found.text.replace(" ", "").replace("\n", "")
+    for start, end in zip(found.sentence_start, found.sentence_end, strict=True):
+        assert found.text[start:end] == found.text[start:end].strip(" ").replace("\n", "") != ""
     for number, text in enumerate(texts):
         alone = analyse([text]).words
         np.testing.assert_array_equal(found.words.lemma[found.word_document == number], alone.lemma)

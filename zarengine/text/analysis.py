@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from zarengine.kernels.ragged import owners, ranges, run_starts
-from zarengine.text.folding import Folded, decode, fold
+from zarengine.text.folding import SPACE, Folded, decode, fold
 from zarengine.text.sentences import find_sentences
+from zarengine.text.symbols import reduce_symbols
 from zarengine.text.tags import CONTENT
 from zarengine.text.words import Words, find_words
-from zarengine.text.wrapping import unwrap
+from zarengine.text.wrapping import joined_lines
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,20 @@ def analyse(texts: Sequence[str], words: bool = True, lemmas: bool = True, cuts:
 
     A sentence starts at each of the `cuts`, which are offsets in the texts joined by line ends.
     """
-    folded = unwrap(fold(texts))
-    text = decode(folded.codes)
+    folded = fold(texts)
+    reduced = reduce_symbols(folded.codes)
+    spaced, dropped = joined_lines(decode(reduced), folded.bounds.tolist())
+    folded.codes[spaced] = reduced[spaced] = SPACE
+    folded = folded.without(dropped)
+    reduced = np.delete(reduced, dropped) if dropped else reduced
+
+    text = decode(reduced)
     document_bounds = folded.bounds
     edges = np.union1d(document_bounds, np.searchsorted(folded.source_start, cuts))
-    sentences = [span for start, end in pairwise(edges.tolist()) for span in find_sentences(text, start, end)]
-    starts, ends = np.array(sentences, np.int32).reshape(-1, 2).T
-    found = find_words(folded.codes, starts, ends if words else starts, lemmas)
-    return Analysis(folded, text, starts, ends, np.searchsorted(starts, document_bounds), found)
+    sentences = chain.from_iterable(find_sentences(text, start, end) for start, end in pairwise(edges.tolist()))
+    starts, ends = np.fromiter(chain.from_iterable(sentences), np.int32).reshape(-1, 2).T
+    found = find_words(reduced, starts, ends if words else starts, lemmas)
+    return Analysis(folded, decode(folded.codes), starts, ends, np.searchsorted(starts, document_bounds), found)
 
 
 def resegment(analysis: Analysis, source_ends: np.ndarray) -> Analysis:

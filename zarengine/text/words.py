@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from fugashi import GenericTagger
@@ -13,6 +14,7 @@ from zarengine.text.folding import decode
 
 _TO_FULL_WIDTH = 0xFEE0
 _UNKNOWN_KANJI = ord("䂖")
+_FULL_WIDTH = {code: code + _TO_FULL_WIDTH for code in range(0x21, 0x7F)}
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,13 @@ class Words:
     """A hash of the dictionary form: see `hash_lemma`."""
     bounds: np.ndarray
     """Each sentence's first word, then the number of words."""
+
+
+class Word(NamedTuple):
+    """One word of a short text."""
+
+    surface: str
+    context: int
 
 
 @cache
@@ -51,3 +60,11 @@ def find_words(codes: np.ndarray, starts: np.ndarray, ends: np.ndarray, lemmas: 
     parse = tagger(lemmas).parse
     printed = "".join([parse(text[start:end]) for start, end in zip(starts.tolist(), ends.tolist(), strict=True)])
     return Words(*read_words(printed.encode(), shown, starts.astype(np.int32)))
+
+
+def words_of(text: str) -> list[Word]:
+    """Return the words of a few characters, with less overhead than `find_words`. Their ASCII becomes full-width."""
+    shown = text.translate(_FULL_WIDTH)
+    encoded = shown.encode()
+    printed = (line.split(",") for line in tagger(False).parse(shown).split(WORD_END)[:-1])
+    return [Word(encoded[int(start) : int(end)].decode(), int(context)) for start, end, context, _ in printed]
