@@ -42,3 +42,15 @@ def test_the_spacy_component(resolver):
     (bought,) = doc.spans["predicates"]
     assert [(a["case"], a["span"].start) for a in bought._.arguments] == [("ga", 0), ("o", 2)]
     assert doc._.zarengine.predicates == resolver(doc.text).predicates
+
+
+def test_results_without_the_newer_fields_open_whole():
+    argument = {"case": "ga", "kind": "inter", "text": "姉", "score": 0.9}
+    row = {
+        "text": "姉が来た。彼女は座った。",
+        "predicates": [{"text": "座った", "arguments": [argument]}],
+        "clusters": [{"mentions": [{"text": "姉"}, {"text": "彼女"}]}],
+    }
+    (flat,) = zarengine.flatten(row).to_pylist()
+    assert (flat["text"], flat["entity"], flat["needed"], flat["predicate_head"]) == ("姉", None, None, None)
+    assert zarengine.flatten(row, "mentions")["cluster_name"].to_pylist() == [None, None]

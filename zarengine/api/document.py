@@ -1,7 +1,7 @@
 """One row of results as Python objects. `text[start:end]` is always a span's own text."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -63,6 +63,12 @@ class Argument(Antecedent):
     case: str
     kind: str
     score: float
+    entity: str | None = None
+    """The name of what it stands for: 森川一郎 where its `text` is 彼."""
+    person: str | None = None
+    """I, we or you, as the one who speaks or is quoted would say it."""
+    needed: float | None = None
+    """The chance that the sentence needs it written out. Only the sentence's last predicate that has it tells."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +76,10 @@ class Predicate(Span):
     """A verb, an adjective or a noun that has arguments."""
 
     arguments: list[Argument]
+    clause_start: int | None = None
+    """The offset at which the words that depend on it, directly or not, start."""
+    head: int | None = None
+    """The offset of the word that it depends on. A sentence's main predicate has none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +99,10 @@ class Cluster:
     referent: str | None
     speaker: str | None
     """Who an author or a reader is."""
+    name: str | None = None
+    """The fullest form that tells a reader who or what it is."""
+    parts: list[Span] = field(default_factory=list)
+    """The antecedents that a plural, such as "they", stands for together."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,14 +113,34 @@ class Insertion:
     start: int
     end: int
     text: str
-    case: str
-    score: float
+    case: str | None
+    """None for a name that is written for a pronoun."""
+    score: float | None
+    predicate: int | None = None
+    """The number of the predicate that it is for, from 0."""
+    replaced: str | None = None
+    """The pronoun whose place it took."""
 
 
 class Restored(str):
     """A text with its omitted arguments written in."""
 
     insertions: list[Insertion]
+
+
+def _predicate(found: dict[str, Any]) -> Predicate:
+    arguments = [Argument(**argument) for argument in found["arguments"]]
+    return Predicate(**dict(found, arguments=arguments))
+
+
+def _bridge(found: dict[str, Any]) -> Bridge:
+    return Bridge(Span(**found["anaphor"]), Antecedent(**found["antecedent"]), found["score"])
+
+
+def _cluster(found: dict[str, Any]) -> Cluster:
+    mentions = [Mention(**span) for span in found["mentions"]]
+    parts = [Span(**span) for span in found.get("parts") or ()]
+    return Cluster(**dict(found, mentions=mentions, parts=parts))
 
 
 class Document(Mapping[str, Any]):
@@ -116,7 +150,8 @@ class Document(Mapping[str, Any]):
     """
 
     def __init__(self, row: dict[str, Any], base_cases: bool = False) -> None:
-        self._row, self.base_cases = row, base_cases
+        self._row = row
+        self.base_cases = base_cases
         self.id: str = row["id"]
         self.language: str | None = row["language"]
         self.text: str | None = row["text"]
@@ -132,20 +167,17 @@ class Document(Mapping[str, Any]):
     @cached_property
     def predicates(self) -> list[Predicate]:
         """The predicates, in order."""
-        return [
-            Predicate(**found | {"arguments": [Argument(**argument) for argument in found["arguments"]]})
-            for found in self._row["predicates"]
-        ]
+        return [_predicate(found) for found in self._row["predicates"]]
 
     @cached_property
     def bridges(self) -> list[Bridge]:
         """The bridging references, in order."""
-        return [Bridge(Span(**b["anaphor"]), Antecedent(**b["antecedent"]), b["score"]) for b in self._row["bridges"]]
+        return [_bridge(found) for found in self._row["bridges"]]
 
     @cached_property
     def clusters(self) -> list[Cluster]:
         """The coreference clusters, which are disjoint."""
-        return [Cluster(**c | {"mentions": [Mention(**span) for span in c["mentions"]]}) for c in self._row["clusters"]]
+        return [_cluster(found) for found in self._row["clusters"]]
 
     @cached_property
     def words(self) -> list[Word]:

@@ -54,7 +54,7 @@ def _flat(batch: pa.RecordBatch, path: Sequence[str]) -> pa.RecordBatch:
                 columns |= {
                     f"{field.name}_{f.name}": part for f, part in zip(field.type, values.flatten(), strict=True)
                 }
-            else:
+            elif field.name != "parts":  # a list of spans has no place in a flat table
                 columns[prefix + field.name] = values
     return pa.record_batch(columns)
 

@@ -55,11 +55,15 @@ def empty_lists(kind: pa.DataType, count: int) -> pa.Array:
 
 
 def structs(kind: pa.StructType, *leading: pa.Array, **named: pa.Array) -> pa.Array:
-    """Return a struct array. `leading` are the type's first fields; a field that is not given is null."""
+    """Return a struct array. `leading` are the type's first fields; one that is not given is null, or an empty list."""
     fields = dict(zip(kind.names, leading, strict=False)) | named
     length = len(next(iter(fields.values())))
-    children = [fields[field.name] if field.name in fields else pa.nulls(length, field.type) for field in kind]
+    children = [fields[field.name] if field.name in fields else _blank(field.type, length) for field in kind]
     return pa.Array.from_buffers(kind, length, [None], children=children)
+
+
+def _blank(kind: pa.DataType, count: int) -> pa.Array:
+    return empty_lists(kind.value_type, count) if pa.types.is_list(kind) else pa.nulls(count, kind)
 
 
 def view(array: pa.Array) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from zarengine.schema.relations import CASES
-from zarengine.schema.results import LINKS
+from zarengine.schema.results import LINKS, PERSONS
 
 Row = Mapping[str, Any]
 _Completer = Callable[[Any, Any], Any]
@@ -30,6 +30,8 @@ def located(row: Row) -> dict[str, Any]:
     for predicate in links["predicates"]:
         for argument in predicate["arguments"]:
             argument["kind"] = _kind(row["text"], predicate, argument)
+            if argument["person"] not in (None, *PERSONS):
+                raise ValueError(f"the person {argument['person']!r} is none of {', '.join(PERSONS)}")
     return links
 
 
