@@ -25,14 +25,14 @@ _PATHS = {
 
 
 def checked_rows(results: Results) -> Iterator[dict[str, Any]]:
-    """Yield copies of rows, with all of our fields."""
+    """Yield copies of rows, with all of our fields beside their own."""
     if isinstance(results, str | os.PathLike):
         results = read_results(os.fspath(results), ("predicates", "bridges", "clusters", "words"))
     elif isinstance(results, pa.Table):
         results = (row for batch in results.to_batches(256) for row in batch.to_pylist())
     for number, row in enumerate([results] if isinstance(results, Mapping) else results, 1):
         try:
-            found = {name: row.get(name) for name in RESULTS.names} | located(row)
+            found = dict.fromkeys(RESULTS.names) | dict(row) | located(row)
         except ValueError as error:
             raise ZarError(f"Row {number} is not a result ({error}). Correct it.") from error
         yield found | {"id": str(number if found["id"] is None else found["id"])}

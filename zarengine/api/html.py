@@ -1,7 +1,8 @@
 """The viewer's page, from any form of results, and marked against a gold corpus."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -12,29 +13,39 @@ from zarengine.schema.errors import ZarError
 from zarengine.view.marking import mark_arguments, mark_mentions
 from zarengine.view.page import make_page
 
+Row = dict[str, Any]
 _MOST_CHARACTERS = 5_000_000  # on one page, which then has about 100 MB
 
 
 def to_html(results: Results, gold: Sequence[str] | str = (), limit: int | None = None) -> str:
     """Return the viewer's page for the first `limit` documents. A `gold` corpus marks misses and false alarms."""
-    rows, size = list[dict[str, Any]](), 0
+    rows: list[Row] = []
+    size = 0
     for row in islice(checked_rows(results), limit):
-        if (size := size + len(row["text"] or "")) > _MOST_CHARACTERS:
+        size += len(row["text"] or "")
+        if size > _MOST_CHARACTERS:
             raise ZarError(f"A page holds {_MOST_CHARACTERS:,} characters, here {len(rows):,} documents. Give --limit.")
         rows.append(row)
-    if gold := [os.fspath(gold)] if isinstance(gold, str | os.PathLike) else gold:
-        _mark(rows, gold)
-    return make_page(rows)
+    locations = [os.fspath(gold)] if isinstance(gold, str | os.PathLike) else gold
+    return make_page(rows, _mark(rows, locations) if locations else None)
 
 
-def _mark(rows: list[dict[str, Any]], gold: Sequence[str]) -> None:
-    """Rows are matched by their text, so ids need not agree."""
-    known: dict[str, Any]
-    if chains := is_conll(gold[0]):
-        known = {(speech := document.speech()).text.rstrip(): document.chains(speech) for document in read_chains(gold)}
-    else:
-        known = {document.text.rstrip(): document for document in read_labelled(gold)}
-    if not (matched := [row for row in rows if (row["text"] or "").rstrip() in known]):
+def _mark(rows: Sequence[Row], gold: Sequence[str]) -> dict[int, list[Row]]:
+    """Mark the rows that have a gold document's text, whatever their ids. Return their gold answers by row number."""
+    markers = _markers(gold)
+    texts = [(row["text"] or "").rstrip() for row in rows]
+    expected = {number: markers[text](rows[number]) for number, text in enumerate(texts) if text in markers}
+    if not expected:
         raise ZarError(f"No result has the text of a document in {gold[0]}. Resolve that corpus first.")
-    for row in matched:
-        (mark_mentions if chains else mark_arguments)(row, known[row["text"].rstrip()])
+    return expected
+
+
+def _markers(gold: Sequence[str]) -> dict[str, Callable[[Row], list[Row]]]:
+    """Return, by the text of each gold document, a function that marks a row against it."""
+    if not is_conll(gold[0]):
+        return {document.text.rstrip(): partial(mark_arguments, document=document) for document in read_labelled(gold)}
+    markers: dict[str, Callable[[Row], list[Row]]] = {}
+    for document in read_chains(gold):
+        speech = document.speech()
+        markers[speech.text.rstrip()] = partial(mark_mentions, key=document.chains(speech))
+    return markers

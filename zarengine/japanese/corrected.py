@@ -1,21 +1,18 @@
 """Results of `zarengine resolve`, corrected by a user, as gold documents."""
 
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from zarengine.japanese.phrases import auxiliaries, compound_starts, predicate_spans
-from zarengine.schema.checking import offsets_of
+from zarengine.japanese.base_phrases import phrase_heads
+from zarengine.japanese.phrases import compound_starts, predicate_spans
+from zarengine.schema.checking import CHECKABLE, checked_labels, offsets_of
 from zarengine.schema.gold import Answers, GoldDocument, Phrase
 from zarengine.schema.relations import CASES, REFERENT_NAMES, referent_target
 from zarengine.text.analysis import analyse
-from zarengine.text.tags import CONTENT
 
 Row = Mapping[str, Any]
 _RELATIONS = {"predicates": CASES, "bridges": ("bridging",), "clusters": ("coreference",)}
-_CHECKABLE = (*CASES, "bridging", "coreference")
 
 
 def document_from_row(row: Row) -> GoldDocument:
@@ -36,9 +33,10 @@ def document_from_row(row: Row) -> GoldDocument:
 
     relations = [name for key, names in _RELATIONS.items() if row.get(key) is not None for name in names]
     checked = None
-    if row.get("checked") is not None:
-        checked = labels.keep_only(row["checked"])
-        relations = [name for name in _CHECKABLE if any(name == relation for _, relation in checked)]
+    checked_spans = checked_labels(row)
+    if checked_spans is not None:
+        checked = labels.keep_only(checked_spans)
+        relations = [name for name in CHECKABLE if any(name == relation for _, relation in checked)]
     return GoldDocument(
         id=str(row.get("id", "")),
         text=row["text"],
@@ -68,13 +66,11 @@ class _Labels:
         self.text = row["text"]
         analysis = analyse([self.text], lemmas=False)
         _, predicate_end = predicate_spans(analysis, compound_starts(analysis))
-        words = np.flatnonzero(CONTENT[analysis.words.context])
-        start, end = analysis.source_span(words, words)
-        # An auxiliary belongs to the phrase of its verb, unless it is labelled as a predicate itself.
         labelled = [offsets_of(self.text, predicate)[0] for predicate in row.get("predicates") or []]
-        own = ~auxiliaries(predicate_end)[words] | np.isin(start, labelled)
-        self.starts = start[own].tolist()
-        columns = (self.starts, end[own].tolist(), analysis.word_sentence[words][own].tolist())
+        heads = phrase_heads(analysis, predicate_end, labelled)
+        start, end = analysis.source_span(heads, heads)
+        self.starts = start.tolist()
+        columns = (self.starts, end.tolist(), analysis.word_sentence[heads].tolist())
         self.phrases = [Phrase(start, end, sentence, {}) for start, end, sentence in zip(*columns, strict=True)]
         self.entities: dict[int, list[int]] = {}
         """For each phrase or referent in a cluster, all that are in it."""
@@ -113,14 +109,11 @@ class _Labels:
             child, head = sorted((target, source))
             self.phrases[child].answers.setdefault("head", Answers([head], [head]))
 
-    def keep_only(self, checked: list[Row]) -> list[tuple[int, str]]:
+    def keep_only(self, checked: Sequence[Row]) -> list[tuple[int, str]]:
         """Forget the answers that nobody checked, and return the (phrase, relation) of those that somebody did."""
-        for span in checked:
-            if span["relation"] not in _CHECKABLE:
-                raise ValueError(f"the checked relation {span['relation']!r} is none of {', '.join(_CHECKABLE)}")
         kept = {(self.locate(span), span["relation"]) for span in checked}
         for index, phrase in enumerate(self.phrases):
-            for relation in _CHECKABLE:
+            for relation in CHECKABLE:
                 if (index, relation) not in kept:
                     phrase.answers.pop(relation, None)
         return sorted(kept)

@@ -9,6 +9,8 @@ from zarengine.schema.relations import CASES
 from zarengine.schema.results import LINKS, PERSONS
 
 Row = Mapping[str, Any]
+CHECKABLE = (*CASES, "bridging", "coreference")
+"""The relations that a corrected row's `checked` can name."""
 _Completer = Callable[[Any, Any], Any]
 """Takes a value and its row's text, and returns a checked copy of the value with all its fields."""
 _CASTS = {pa.string(): str, pa.int32(): int, pa.float64(): float}
@@ -33,6 +35,24 @@ def located(row: Row) -> dict[str, Any]:
             if argument["person"] not in (None, *PERSONS):
                 raise ValueError(f"the person {argument['person']!r} is none of {', '.join(PERSONS)}")
     return links
+
+
+def checked_labels(row: Row) -> list[dict[str, Any]] | None:
+    """Return a row's `checked` as a list of {start, end, relation}, or None if its labels are not partial.
+
+    Raise ValueError for a wrong span or relation.
+    """
+    if row.get("checked") is None:
+        return None
+    if not isinstance(row["checked"], list) or not all(isinstance(span, Mapping) for span in row["checked"]):
+        raise ValueError("checked is no list of spans")
+    labels = []
+    for span in row["checked"]:
+        if span.get("relation") not in CHECKABLE:
+            raise ValueError(f"the checked relation {span.get('relation')!r} is none of {', '.join(CHECKABLE)}")
+        start, end = offsets_of(row["text"], span)
+        labels.append({"start": start, "end": end, "relation": span["relation"]})
+    return labels
 
 
 def offsets_of(text: str, span: Row) -> tuple[int, int]:

@@ -49,13 +49,19 @@ def tagger(lemmas: bool) -> GenericTagger:
     return GenericTagger(shlex.join(options))
 
 
-def find_words(codes: np.ndarray, starts: np.ndarray, ends: np.ndarray, lemmas: bool = True) -> Words:
-    """Analyse the sentences `codes[start:end]` of folded text. MeCab is only safe on a few thousand characters."""
+def shown_to_mecab(codes: np.ndarray) -> np.ndarray:
+    """Return folded text with a stand-in for each character that MeCab would misread."""
     # UniDic lists full-width forms only, and takes ASCII punctuation for nouns.
     is_ascii = (codes > 0x20) & (codes < 0x7F)
     shown = np.where(is_ascii, codes + _TO_FULL_WIDTH, codes)
     # MeCab takes the kanji of Unicode's planes 2 and 3, such as 𠮷, for symbols.
     shown[shown >> 17 == 1] = _UNKNOWN_KANJI
+    return shown
+
+
+def find_words(codes: np.ndarray, starts: np.ndarray, ends: np.ndarray, lemmas: bool = True) -> Words:
+    """Analyse the sentences `codes[start:end]` of folded text. MeCab is only safe on a few thousand characters."""
+    shown = shown_to_mecab(codes)
     text = decode(shown)
     parse = tagger(lemmas).parse
     printed = "".join([parse(text[start:end]) for start, end in zip(starts.tolist(), ends.tolist(), strict=True)])

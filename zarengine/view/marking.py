@@ -1,43 +1,84 @@
-"""Marks single answers in a row as right or wrong, and lists the gold ones that it misses, for the viewer."""
+"""Compares results with a gold corpus, answer by answer, so that the viewer can show misses and false alarms.
 
-from collections import Counter
+Each function returns the gold answers that should be found, and adds fields to the row's own answers: `finds`, the
+number of the gold answer that it gives, and whether it is `right`. The page works out the rest at each threshold.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from zarengine.japanese.metrics.cohesion import queries
 from zarengine.schema.chains import Chains
 from zarengine.schema.gold import GoldDocument
-from zarengine.schema.relations import CASES, REFERENTS
+from zarengine.schema.relations import REFERENTS
 
 Row = dict[str, Any]
+_OPENING_BRACKETS = "「『（【〈《“"
 
 
-def mark_arguments(row: Row, document: GoldDocument) -> None:
-    """Give each argument that the scorer counts a `right`, and the row its `missed` arguments."""
-    phrases = document.phrases
-    first: dict[tuple[int, str], Row] = {}
+def mark_arguments(row: Row, document: GoldDocument) -> list[Row]:
+    """Mark the Japanese arguments, bridges and mentions that `zarengine evaluate` counts, as it judges them."""
+    counted: dict[tuple[int, str], Row] = {}
+    for source, relation, target, answer in _links(row):
+        if document.phrase_of(source) != document.phrase_of(target):
+            counted.setdefault((document.phrase_of(source), relation), answer)
+    expected: list[Row] = []
+    for index, relation, predicted, answers in queries(document, row):
+        is_right = any(target in answers.accepted for target in predicted)
+        if predicted:
+            counted[index, relation]["right"] = is_right
+        if not answers.labelled:
+            continue
+        if is_right:
+            counted[index, relation]["finds"] = len(expected)
+        target = _phrase_or_referent(document, answers.labelled[0])
+        expected.append(_phrase_or_referent(document, index) | {"relation": relation, "target": target})
+    return expected
+
+
+def mark_mentions(row: Row, key: Chains, judged: set[tuple[int, int]] | None = None) -> list[Row]:
+    """Mark mentions against gold chains, or only those that are `judged`, where the rest is unlabelled.
+
+    A mention of a gold chain gets that chain's number as `goldEntity`. Whether it is right depends on the other
+    mentions that the threshold leaves in its cluster.
+    """
+    expected: list[Row] = []
+    marks = {}
+    for entity, spans in enumerate(sorted(chain) for chain in key if len(chain) > 1):
+        for span in spans:
+            marks[span] = {"goldEntity": entity}
+            if judged is None or span in judged:
+                marks[span]["finds"] = len(expected)
+                other_start, other_end = spans[1] if span == spans[0] else spans[0]
+                target = {"text": row["text"][other_start:other_end]}
+                expected.append({"start": span[0], "end": span[1], "relation": "coreference", "target": target})
+    for cluster in row["clusters"]:
+        for mention in cluster["mentions"]:
+            span = (mention["start"], mention["end"])
+            is_judged = judged is None or span in judged
+            mention |= marks.get(span, {"right": False} if is_judged else {})
+    return expected
+
+
+def _links(row: Row) -> Iterator[tuple[Row, str, Row, Row]]:
+    """Yield each link of a row as its source, its relation, its target, and the answer that carries its marks."""
     for predicate in row["predicates"]:
         for argument in predicate["arguments"]:
-            if (index := document.phrase_of(predicate)) != document.phrase_of(argument):
-                first.setdefault((index, argument["case"]), argument)
-    row["missed"] = []
-    for index, case, predicted, answers in queries(document, row):
-        right = any(target in answers.accepted for target in predicted)
-        if predicted and (index, case) in first:
-            first[index, case]["right"] = right
-        if case in CASES and answers.labelled and not right:
-            target = answers.labelled[0]
-            text = REFERENTS[target] if target < 0 else document.text[phrases[target].start : phrases[target].head_end]
-            row["missed"].append({"offset": phrases[index].start, "case": case, "text": text})
-
-
-def mark_mentions(row: Row, key: Chains) -> None:
-    """A mention is right if the gold chains it with another of its cluster. Chained ones that are not are `missed`."""
-    entity = {span: number for number, spans in enumerate(key) for span in spans if len(spans) > 1}
-    found = set()
+            yield predicate, argument["case"], argument, argument
+    for bridge in row["bridges"]:
+        yield bridge["anaphor"], "bridging", bridge["antecedent"], bridge
     for cluster in row["clusters"]:
-        numbers = [entity.get((mention["start"], mention["end"])) for mention in cluster["mentions"]]
-        counts = Counter(numbers)
-        for mention, number in zip(cluster["mentions"], numbers, strict=True):
-            mention["right"] = number is not None and counts[number] > 1
-            found |= {(mention["start"], mention["end"])} if mention["right"] else set()
-    row["missed"] = [{"offset": start, "text": row["text"][start:end]} for start, end in sorted(entity.keys() - found)]
+        mentions = sorted(cluster["mentions"], key=lambda mention: mention["end"])
+        for earlier, later in pairwise(mentions):
+            yield later, "coreference", earlier, later
+        if cluster["referent"]:
+            yield mentions[0], "coreference", cluster, mentions[0]
+
+
+def _phrase_or_referent(document: GoldDocument, number: int) -> Row:
+    if number < 0:
+        return {"referent": REFERENTS[number]}
+    phrase = document.phrases[number]
+    text = document.text[phrase.start : phrase.head_end]
+    return {"start": phrase.start, "end": phrase.head_end, "text": text.lstrip(_OPENING_BRACKETS) or text}
