@@ -43,7 +43,8 @@ OUTPUT_FORMATS = {
     "csv": OutputFormat("zarengine.corpus.sheet_writer:write_csv", holds="flat"),
     "tsv": OutputFormat("zarengine.corpus.sheet_writer:write_tsv", holds="flat"),
     "xlsx": OutputFormat("zarengine.corpus.sheet_writer:write_xlsx", holds="flat", is_text=False),
-    "conllu": OutputFormat("zarengine.corpus.conllu:write_conllu"),
+    "conllu": OutputFormat("zarengine.interchange.conllu_writer:write_conllu", takes_inputs=True),
+    "knp": OutputFormat("zarengine.interchange.knp_writer:write_knp"),
 }
 """By the ending of a file's name."""
 _SHARD_FORMATS = {"arrow": OutputFormat("zarengine.corpus.typed_writer:write_arrow")}
