@@ -1,76 +1,168 @@
-"""Precision and recall of `zarengine restore` at each threshold: python benchmarks/restore.py GOLD [--model M].
+"""How well `zarengine restore` writes: python benchmarks/restore.py FILE... [--model M].
 
-An insertion is right if the corpus accepts its argument for that predicate and case. Recall is over the gold arguments
-of the kinds that are written by default: omitted ga, o and ni of verbs and adjectives, in the text or the author or the
-reader, and not supplied by a topic of their own sentence.
+Whole documents with what each sentence leaves unsaid (.jsonl) give precision and recall at each threshold, from one run
+of the model. An insertion is right if its sentence needs that subject or object and has not been given it yet. Labels
+that are optional count neither way, and insertions with に are not judged.
+
+KNP and CoNLL corpora give the share of the names beside pronouns that are right, and how many pronouns get one. A name
+is right if it holds the head of a mention, other than a pronoun, that the corpus puts in the pronoun's entity.
 """
 
 import argparse
+import json
+import re
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pkgutil import resolve_name
+from typing import Any
 
-import numpy as np
+import fsspec
 
 import zarengine
+from zarengine.corpus.chain_files import is_conll, read_chains
 from zarengine.japanese.corpora import read_labelled
-from zarengine.japanese.participants import AUTHOR, READER
-from zarengine.japanese.restoration.grammar import INFLECTS, STARTS, Grammar, read_grammar
-from zarengine.japanese.restoration.writing import choose, is_supplied, is_verbal
+from zarengine.japanese.restoration.antecedents import person_of, same_name, tells_who
+from zarengine.japanese.unsaid import Omission, UnsaidDocument, unsaid_from_row
+from zarengine.restore.writing import PROPOSERS, restore_rows
+from zarengine.schema.chains import ChainDocument
+from zarengine.schema.edits import Naming
 from zarengine.schema.gold import GoldDocument
 from zarengine.schema.restore_options import RestoreOptions
+from zarengine.text.markup import prose_of
 
-THRESHOLDS = np.arange(30, 95, 5) / 100
-
-
-def wanted(document: GoldDocument, grammar: Grammar) -> set[tuple[int, str]]:
-    """Return the gold (phrase, case) pairs that a perfect system would write."""
-    found, phrases = set(), document.phrases
-    heads = [phrase.answers["head"].labelled if "head" in phrase.answers else [] for phrase in phrases]
-    for index, phrase in enumerate(phrases):
-        last = grammar.last(phrase.head_end)
-        following = phrases[index + 1].start if phrases[index + 1 :] else len(document.text)
-        while (
-            last + 1 < len(grammar.flags)
-            and grammar.start[last + 1] < following
-            and grammar.flags[last + 1] & (INFLECTS | STARTS)
-        ):
-            last += 1
-        predicate = {"start": phrase.start, "end": grammar.end[last]}
-        for case in RestoreOptions.cases if is_verbal(grammar, predicate) else ():
-            labelled, accepted = phrase.answers.get(case, ([], []))
-            overt = any(target >= 0 and (index in heads[target] or target in heads[index]) for target in labelled)
-            named = any(target >= 0 or target in (AUTHOR, READER) for target in labelled)
-            mentions = [{"end": phrases[target].head_end} for target in accepted if target >= 0]
-            if named and not overt and not is_supplied(grammar, predicate, mentions):
-                found.add((index, case))
-    return found
+Row = Mapping[str, Any]
+THRESHOLDS = [step / 100 for step in range(20, 95, 5)]
+JAPANESE_PRONOUNS = re.compile("彼女?(?:ら|たち)?|同[社氏年月日県市町村国寺校駅線党省署]")
+ENGLISH_PRONOUNS = {"he", "him", "his", "she", "her", "hers", "it", "its", "they", "them", "their", "theirs"}
+SPEAKER = {"i", "me", "my", "mine"}
+ADDRESSEE = {"you", "your", "yours"}
 
 
-def curve(gold: str, model: str) -> list[tuple[float, float, float, int]]:
-    """Return the threshold, precision, recall and number of insertions."""
-    documents = read_labelled([gold], cached=True)
-    resolver = zarengine.load(model, language="ja")
-    rows = [found.to_dict() for found in resolver.pipe(document.text for document in documents)]
-    analysed = read_grammar([row | {"predicates": True} for row in rows])
-    written, total = [], 0
-    for document, row, grammar in zip(documents, rows, analysed, strict=True):
-        needed = wanted(document, grammar)
-        total += len(needed)
-        for predicate, argument, case, _ in choose(row, grammar, RestoreOptions(threshold=0)):
-            index, target = document.phrase_of(predicate), document.phrase_of(argument)
-            right = target in document.phrases[index].answers.get(case, ([], []))[1]
-            written.append((argument["score"], right, right and (index, case) in needed))
-            needed -= {(index, case)} if right else set()
-    score, right, counted = np.array(written).T
-    return [
-        (t, 100 * right[score >= t].mean(), 100 * counted[score >= t].sum() / total, (score >= t).sum())
-        for t in THRESHOLDS
-    ]
+def fits(insertion: Row, label: Omission, document: UnsaidDocument) -> bool:
+    """Say whether an insertion gives what a label asks for. The thing that is liked may take が."""
+    words = insertion["text"][1:-2]
+    is_liked = label.case == "o" and insertion["case"] == "ga" and document.is_liking(label)
+    if insertion["case"] != label.case and not is_liked:
+        return False
+    if label.quoted_as or label.who not in document.entities:
+        return person_of(words) == (label.quoted_as or label.who)
+    return any(same_name(words, "".join(name.split())) for name in document.entities[label.who])
+
+
+def judge(document: UnsaidDocument, insertions: Sequence[Row]) -> Counter[str]:
+    """Count a document's needed labels, and its right and wrong insertions."""
+    unused = list(document.omitted)
+    counts = Counter(needed=sum(label.is_needed for label in unused))
+    starts = [start for start, _ in document.sentences]
+    for insertion in insertions:
+        sentence = bisect_right(starts, insertion["offset"]) - 1
+        if insertion["case"] not in ("ga", "o") or sentence in document.unsure:
+            continue
+        matching = [label for label in unused if label.sentence == sentence and fits(insertion, label, document)]
+        if matching:
+            unused.remove(matching[0])
+            counts["right"] += matching[0].is_needed
+        else:
+            counts["wrong"] += 1
+    return counts
+
+
+def f1(counts: Counter[str]) -> float:
+    """Return the harmonic mean of precision and recall, in percent."""
+    return 200 * counts["right"] / max(counts["right"] + counts["wrong"] + counts["needed"], 1)
+
+
+def print_curve(path: str, model: str | None) -> None:
+    """Print precision, recall and F1 at each threshold, and F1 for each genre that has 100 labels or more."""
+    with fsspec.open(path, "rt", encoding="utf-8", compression="infer") as lines:
+        labelled = [json.loads(line) for line in lines]
+    documents = [unsaid_from_row(row) for row in labelled]
+    records = [{name: row[name] for name in ("text", "turns", "title") if name in row} for row in labelled]
+    rows = [found.to_dict() for found in zarengine.load(model, language="ja").pipe(records)]
+    labels = Counter(document.genre for document in documents for _ in document.omitted)
+    genres = sorted(str(genre) for genre, count in labels.items() if count >= 100)
+    print(f"| Threshold | Precision | Recall | F1 | {' | '.join(genres)} |\n|{' --- |' * (4 + len(genres))}")
+    for threshold in [*THRESHOLDS, None]:
+        by_genre: dict[str | None, Counter[str]] = defaultdict(Counter)
+        restored = restore_rows(rows, RestoreOptions(threshold, names=False))
+        for document, found in zip(documents, restored, strict=True):
+            by_genre[document.genre] += judge(document, found.insertions)
+        total = sum(by_genre.values(), Counter())
+        precision = 100 * total["right"] / max(total["right"] + total["wrong"], 1)
+        figures = [precision, 100 * total["right"] / total["needed"], f1(total), *(f1(by_genre[g]) for g in genres)]
+        name = "default" if threshold is None else f"{threshold:.2f}"
+        print(f"| {name} | {' | '.join(f'{figure:.1f}' for figure in figures)} |")
+
+
+def names_beside(rows: Sequence[Row], language: str) -> Iterator[list[Naming]]:
+    """Yield the names that each row gets by default."""
+    for proposed in resolve_name(PROPOSERS[language])(rows, [prose_of(row) for row in rows], RestoreOptions()):
+        yield [found for found in proposed if isinstance(found, Naming) and not found.is_repeated]
+
+
+def judge_japanese(document: GoldDocument, namings: Sequence[Naming]) -> Iterator[tuple[Naming, bool]]:
+    """Yield each name, and whether it is right. A word that the corpus links to nothing has no right name."""
+    for naming in namings:
+        phrase = document.phrases[document.phrase_of({"end": naming.end})]
+        answers = phrase.answers.get("coreference")
+        antecedents = [document.phrases[target] for target in (answers.accepted if answers else ()) if target >= 0]
+        heads = [document.text[other.start : other.head_end].strip("「」『』") for other in antecedents]
+        own = document.text[phrase.start : phrase.head_end]
+        yield naming, any(head in naming.name and head != own for head in heads if tells_who(head) or len(head) == 1)
+
+
+def judge_english(document: ChainDocument, namings: Sequence[Naming]) -> Iterator[tuple[Naming, bool]]:
+    """Yield each name, and whether it is right. A speaker's name is right for the entity that they call "I"."""
+    tokens = document.tokens
+    starts = document.speech().offsets[:, 0].tolist()
+    entity_at = {}
+    names = defaultdict(set)
+    for mention in document.mentions:
+        inside = range(mention.first, mention.last + 1)
+        head = next((at for at in inside if tokens[at].head not in inside or tokens[at].head == at), mention.last)
+        word = tokens[head].text.lower()
+        if len(inside) == 1:
+            entity_at[starts[head]] = mention.entity
+        if word in SPEAKER:
+            names[mention.entity].update(re.findall(r"\w+", (tokens[head].speaker or "").lower()))
+        elif word not in ENGLISH_PRONOUNS | ADDRESSEE:
+            names[mention.entity].add(word)
+    for naming in namings:
+        words = re.findall(r"\w+", naming.name.lower()) + naming.name.lower().split()
+        yield naming, not names[entity_at.get(naming.start, "")].isdisjoint(words)
+
+
+def judged_names(path: str, model: str | None) -> tuple[list[tuple[str, Naming, bool]], int]:
+    """Return each name with its text and its verdict, and the number of pronouns in a corpus."""
+    if is_conll(path):
+        language, judge_names, documents = "en", judge_english, read_chains([path])
+        records = [document.record() for document in documents]
+        words = (token.text.lower() for document in documents for token in document.tokens)
+        count = sum(word in ENGLISH_PRONOUNS | SPEAKER | ADDRESSEE for word in words)
+    else:
+        language, judge_names, documents = "ja", judge_japanese, read_labelled([path], cached=True)
+        records = [{"text": document.text} for document in documents]
+        count = sum(len(JAPANESE_PRONOUNS.findall(document.text)) for document in documents)
+    rows = [found.to_dict() for found in zarengine.load(model, language=language).pipe(records)]
+    judged = []
+    for document, row, namings in zip(documents, rows, names_beside(rows, language), strict=True):
+        judged += [(row["text"], naming, is_right) for naming, is_right in judge_names(document, namings)]
+    return judged, count
+
+
+def print_names(path: str, model: str | None) -> None:
+    """Print how many words get a name, and how many of those are right."""
+    judged, count = judged_names(path, model)
+    right = sum(is_right for _, _, is_right in judged)
+    share = 100 * right / max(len(judged), 1)
+    print(f"{path}: {len(judged):,} names, of which {right:,} are right ({share:.1f}%). It has {count:,} pronouns.")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("gold")
-    parser.add_argument("--model", default="ja")
+    parser.add_argument("files", nargs="+")
+    parser.add_argument("--model")
     given = parser.parse_args()
-    print("| Threshold | Precision | Recall | Insertions |\n| --- | --- | --- | --- |")
-    for cells in curve(given.gold, given.model):
-        print("| {:.2f} | {:.1f} | {:.1f} | {} |".format(*cells))
+    for file in given.files:
+        (print_curve if ".jsonl" in file else print_names)(file, given.model)

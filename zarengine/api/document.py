@@ -185,17 +185,18 @@ class Document(Mapping[str, Any]):
         return [Word(**word) for word in self._row["words"]]
 
     def restore(self, **options: Any) -> Restored:
-        """Return the text with its omitted arguments written in. Keywords are the options of `zarengine restore`.
+        """Return the text with omitted participants and the names for pronouns written in.
 
+        Keywords are the options of `zarengine restore`.
         It can write only what was found, so a threshold below the resolver's own adds nothing.
         """
-        from zarengine.japanese.restoration.writing import restore_rows
+        from zarengine.restore.writing import restore_rows
         from zarengine.schema.restore_options import RestoreOptions
 
         options.setdefault("base_cases", self.base_cases)
-        ((text, insertions),) = restore_rows([self._row], RestoreOptions(**options))
-        restored = Restored(text or "")
-        restored.insertions = [Insertion(**insertion) for insertion in insertions]
+        (found,) = restore_rows([self._row], RestoreOptions(**options))
+        restored = Restored(found.text or "")
+        restored.insertions = [Insertion(**insertion) for insertion in found.insertions]
         return restored
 
     def _repr_html_(self) -> str:

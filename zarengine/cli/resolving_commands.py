@@ -5,8 +5,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from zarengine.cli import options
-from zarengine.schema.restore_options import RestoreOptions
+from zarengine.schema.restore_options import LEAST_NEEDED, LEAST_SCORE, RestoreOptions
 
+_WRITTEN_HELP = f"How sure an omission must be. Default: {LEAST_NEEDED}, or {LEAST_SCORE} where results lack `needed`."
 _DETECTOR_HELP = "A detector that `zarengine train prosody` wrote."
 
 
@@ -45,21 +46,24 @@ def restore(
     *,
     text: Annotated[str | None, Option(help="Restore this one text.")] = None,
     writing: options.Writing,
-    threshold: Annotated[float, Option(help="The least score of what is written.")] = RestoreOptions.threshold,
+    threshold: Annotated[float | None, Option(help=_WRITTEN_HELP)] = None,
     cases: Annotated[str, Option(help="Some of ga, o, ni and ga2.")] = ",".join(RestoreOptions.cases),
     brackets: Annotated[str, Option(help="Two characters, or none.")] = RestoreOptions.brackets,
     author: Annotated[str, Option(help='The word for the author; "" leaves them unsaid.')] = RestoreOptions.author,
     reader: Annotated[str, Option(help="The word for the reader, likewise.")] = RestoreOptions.reader,
+    we: Annotated[str, Option(help='The word for "we", likewise.')] = RestoreOptions.we,
+    names: Annotated[bool, Option(help="Give pronouns their names.")] = RestoreOptions.names,
+    replace: Annotated[bool, Option("--replace", help="Put a name in its pronoun's place, not beside it.")] = False,
     base_cases: Annotated[bool, Option("--base-cases", help="The results are from a model trained on NAIST.")] = False,
     models: options.Models,
     reading: options.Reading,
     running: options.Running,
 ) -> None:
-    """Write omitted arguments into Japanese text. Given results of `resolve`, it runs no model.
+    """Write in what Japanese leaves unsaid, and names for pronouns. Given results of `resolve`, it runs no model.
 
     \b
     zarengine restore --text "犯人の凶器が見つかった。ハンマーを使用した模様。"
-    zarengine restore articles/ -o restored.jsonl --brackets none
+    zarengine restore articles/ -o restored.jsonl --brackets none --replace
     zarengine restore results.parquet -o restored.parquet --cases ga --threshold 0.8
     """
     from zarengine.cli.running import files_or_text, return_freed_memory, run_stage
@@ -67,7 +71,7 @@ def restore(
     from zarengine.restore.restoring import RestoreStage
 
     return_freed_memory()
-    restoring = RestoreOptions(threshold, cases, brackets, author, reader, base_cases)
+    restoring = RestoreOptions(threshold, cases, brackets, author, reader, base_cases, we, names, replace)
     source = files_or_text(inputs, text, writing.output, reading.read_options())
     stage = RestoreStage(ResolveOptions(**vars(models)), restoring)
     run_stage(stage, source, running, writing.output, writing.format, writing.rows)

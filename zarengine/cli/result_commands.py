@@ -49,14 +49,15 @@ def flatten(
     results: _Results,
     output: Annotated[str | None, Option("--output", "-o", help="A file such as table.csv, .xlsx or .parquet.")] = None,
     rows: Annotated[
-        Literal["arguments", "bridges", "mentions", "sentences", "words"], Option(help="What has a row each.")
-    ] = "arguments",
+        Literal["arguments", "bridges", "mentions", "sentences", "turns", "words"] | None,
+        Option(help="What has a row each. Default: arguments, or mentions for English."),
+    ] = None,
 ) -> None:
     """Turn results into a flat table, for Excel, pandas or DuckDB.
 
     \b
     zarengine flatten results/ -o arguments.parquet
-    zarengine flatten results.jsonl --rows mentions
+    zarengine flatten restored.jsonl --rows sentences
     """
     from zarengine.api.flat_tables import flat_batches
     from zarengine.corpus.writers import output_file, write_batches

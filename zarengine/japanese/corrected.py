@@ -6,7 +6,7 @@ from typing import Any
 
 from zarengine.japanese.base_phrases import phrase_heads
 from zarengine.japanese.phrases import compound_starts, predicate_spans
-from zarengine.schema.checking import CHECKABLE, checked_labels, offsets_of
+from zarengine.schema.checking import CHECKABLE, checked_labels, kind_of, offsets_of
 from zarengine.schema.gold import Answers, GoldDocument, Phrase
 from zarengine.schema.relations import CASES, REFERENT_NAMES, referent_target
 from zarengine.text.analysis import analyse
@@ -27,7 +27,8 @@ def document_from_row(row: Row) -> GoldDocument:
         for argument in predicate["arguments"]:
             if argument["case"] not in CASES:
                 raise ValueError(f"the case {argument['case']!r} is none of {', '.join(CASES)}")
-            labels.add_link(predicate, argument["case"], argument)
+            kind = kind_of(row["text"], predicate, argument)
+            labels.add_link(predicate, argument["case"], {**argument, "kind": kind})
     for bridge in row.get("bridges") or []:
         labels.add_link(bridge["anaphor"], "bridging", bridge["antecedent"])
 

@@ -21,10 +21,12 @@ from zarengine.schema.results import LINKS
 from zarengine.speech.listening import Listener, SpeechOptions
 from zarengine.text.items import Item, read_items
 from zarengine.text.language import language_code
+from zarengine.text.markup import read_prose
+from zarengine.text.markup.prose import Prose
 from zarengine.text.rows import make_rows
 from zarengine.text.timeline import Timeline
 
-CONTEXT_FIELDS = ("title",)
+CONTEXT_FIELDS = ("title", "markup")
 """The fields of a record that are read, and pass through as well."""
 _LOADING = Lock()
 
@@ -105,7 +107,7 @@ class ResolveStage:
         audible = [item for item in items if item.speech and item.speech.audio and item.language != "ja"]
         if audible:
             self.listener.detect(audible)
-        return make_rows(records, items, self._links(items, string_field(records, "title")))
+        return make_rows(records, items, self._links(items, self._prose(items, records)))
 
     def _folder(self, language: str) -> ModelFolder:
         return self.folder if language == self.folder.config.language else open_model(language)
@@ -120,7 +122,17 @@ class ResolveStage:
             if item.language not in self.languages and item.usable.strip():
                 item.reject(f"No model for this language ({item.language}). {remedy}")
 
-    def _links(self, items: Sequence[Item], titles: Sequence[str | None]) -> dict[str, pa.Array]:
+    @staticmethod
+    def _prose(items: Sequence[Item], records: pa.RecordBatch) -> list[Prose]:
+        """Return what the model is to read of each record. Its own title goes before one in its markup."""
+        found = []
+        for item, title, markup in zip(items, *(string_field(records, name) for name in CONTEXT_FIELDS), strict=True):
+            prose = read_prose(item.usable, markup)
+            prose.title = title or prose.title
+            found.append(prose)
+        return found
+
+    def _links(self, items: Sequence[Item], prose: Sequence[Prose]) -> dict[str, pa.Array]:
         """Return the LINKS of all records in their order, each from the model for its language."""
         default = self.folder.config.language
         groups: dict[str, list[int]] = {} if items else {default: []}
@@ -129,9 +141,9 @@ class ResolveStage:
             groups.setdefault(language, []).append(at)
         parts = []
         for language, members in groups.items():
-            texts = [items[at].usable for at in members]
+            texts = [prose[at].text for at in members]
             speech = [None if items[at].error else items[at].speech for at in members]
-            timeline = Timeline(texts, speech, [titles[at] for at in members])
+            timeline = Timeline([prose[at].source for at in members], speech, [prose[at].title for at in members])
             parts.append(self.model(language).columns(texts, timeline, self.options.threshold))
         if len(parts) == 1:
             return parts[0]

@@ -31,7 +31,7 @@ def located(row: Row) -> dict[str, Any]:
     links["predicates"].sort(key=lambda predicate: predicate["start"])
     for predicate in links["predicates"]:
         for argument in predicate["arguments"]:
-            argument["kind"] = _kind(row["text"], predicate, argument)
+            argument["kind"] = kind_of(row["text"], predicate, argument)
             if argument["person"] not in (None, *PERSONS):
                 raise ValueError(f"the person {argument['person']!r} is none of {', '.join(PERSONS)}")
     return links
@@ -70,13 +70,13 @@ def offsets_of(text: str, span: Row) -> tuple[int, int]:
     return start, start + len(written)
 
 
-def _kind(text: str, predicate: Row, argument: Row) -> str:
+def kind_of(text: str, predicate: Row, argument: Row) -> str:
     """Return an argument's kind. One that states none is taken for overt if it is in the predicate's sentence."""
-    if argument["referent"]:
+    if argument.get("referent"):
         return "exophora"
-    if argument["kind"]:
+    if argument.get("kind"):
         return argument["kind"]
-    low, high = sorted((predicate["start"], argument["start"]))
+    low, high = sorted(offsets_of(text, span)[0] for span in (predicate, argument))
     return "inter" if any(mark in text[low:high] for mark in _SENTENCE_ENDS) else "overt"
 
 

@@ -46,7 +46,7 @@ class Spans:
         self.timeline = timeline
         self._document_count = len(texts)
         self._document_start = analysis.folded.source_bounds.astype(np.int32)
-        joined = "\n".join([*texts, ""])
+        joined = "\n".join([*timeline.sources, ""])
         self._utf8 = np.frombuffer(joined.encode(), np.uint8)
         self._byte_offset = _byte_offsets(joined)
 

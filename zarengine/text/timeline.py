@@ -24,6 +24,8 @@ class Timeline:
     def __init__(
         self, texts: Sequence[str], speech: Sequence[Speech | None] = (), titles: Sequence[str | None] = ()
     ) -> None:
+        self.sources = texts
+        """The texts as the user gave them. A model may read copies in which markup is hidden."""
         self.titles: list[str | None] = list(titles) or [None] * len(texts)
         """Per text, the `title` of its record, or None."""
         self._bounds = bounds_of([len(text) + 1 for text in texts])

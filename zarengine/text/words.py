@@ -12,6 +12,8 @@ from unidic_lite import DICDIR
 from zarengine.kernels.mecab_output import SENTENCE_END, WORD_END, read_words
 from zarengine.text.folding import decode
 
+DICTIONARY = shlex.join(["-r", f"{DICDIR}/mecabrc", "-d", DICDIR])
+"""The options that give MeCab its dictionary."""
 _TO_FULL_WIDTH = 0xFEE0
 _UNKNOWN_KANJI = ord("䂖")
 _FULL_WIDTH = {code: code + _TO_FULL_WIDTH for code in range(0x21, 0x7F)}
@@ -45,8 +47,8 @@ def tagger(lemmas: bool) -> GenericTagger:
     known = place + ("%f[7]" if lemmas else "") + WORD_END
     unknown = place + ("%m" if lemmas else "") + WORD_END
     # The dictionary's own output format wins over -F unless -O clears it.
-    options = ["-r", f"{DICDIR}/mecabrc", "-d", DICDIR, "-O", "", "-F", known, "-U", unknown, "-E", SENTENCE_END]
-    return GenericTagger(shlex.join(options))
+    options = ["-O", "", "-F", known, "-U", unknown, "-E", SENTENCE_END]
+    return GenericTagger(f"{DICTIONARY} {shlex.join(options)}")
 
 
 def shown_to_mecab(codes: np.ndarray) -> np.ndarray:

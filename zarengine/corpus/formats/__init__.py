@@ -27,6 +27,8 @@ FORMATS = {
     "tsv": Format("delimited.TsvReader", (".tsv",)),
     "excel": Format("excel.ExcelReader", (".xlsx", ".xlsm", ".xls", ".ods")),
     "text": Format("plain_text.TextReader", (".txt", ".text")),
+    "markdown": Format("marked_up.MarkdownReader", (".md", ".markdown")),
+    "html": Format("marked_up.HtmlReader", (".html", ".htm")),
     "gold": Format("gold_corpus.GoldReader", (".knp", ".ntc")),
     "conll": Format("conll.ConllReader", (".conllu", ".conll", ".gold_conll", ".v4_gold_conll")),
     "textgrid": Format("textgrid.TextGridReader", (".textgrid",)),

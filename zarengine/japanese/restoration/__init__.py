@@ -1,1 +1,1 @@
-"""Writes omitted arguments into Japanese text."""
+"""Decides what to write into Japanese text, and where: omitted participants, and names for pronouns."""
