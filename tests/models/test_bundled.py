@@ -1,5 +1,6 @@
 from functools import reduce
 from operator import add
+from pathlib import Path
 
 import pytest
 
@@ -49,3 +50,10 @@ def test_the_fast_path_agrees_with_the_pytorch_reference(resolver, stories, awkw
     expected = confident(reference, 0.7)
     assert len(expected) > 100
     assert len(expected & confident(resolver, 0.5)) >= 0.99 * len(expected)
+
+
+def test_its_accuracy_on_sentences_of_our_own(run):
+    """These model-labelled arguments need no corpus, so this check also runs in a fresh clone."""
+    figures = run("evaluate", Path(__file__).parents[1] / "japanese/own_sentences.jsonl", "--json").rows[0]
+    assert figures["zero"]["gold"] > 30
+    assert figures["zero"]["f1"] >= 88

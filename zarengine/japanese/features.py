@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from zarengine.japanese.asides import hide_asides
 from zarengine.japanese.memory import NOTHING, Remembered, remember
 from zarengine.japanese.phrases import compound_starts, predicate_spans
 from zarengine.japanese.voices import mark_turns, word_voices
@@ -204,7 +205,7 @@ class Featuriser:
     def __call__(self, texts: Sequence[str], timeline: Timeline | None = None) -> Features:
         """Featurise a batch. No document's features depend on another's."""
         timeline = timeline or Timeline(texts)
-        return self.from_analysis(analyse(texts, cuts=timeline.cuts), timeline)
+        return self.from_analysis(analyse(list(map(hide_asides, texts)), cuts=timeline.cuts), timeline)
 
     def from_analysis(self, analysis: Analysis, timeline: Timeline) -> Features:
         """Featurise texts whose words are known."""

@@ -46,7 +46,9 @@ def compound_starts(analysis: Analysis) -> np.ndarray:
     )
     joins |= (_SUFFIX[context] & CONTENT[before]) | pos("接頭辞")[before]
     latin = (codes[start] < 0x80) & (codes[np.roll(end, 1) - 1] < 0x80)
-    starts = run_starts(joins & _follows(analysis, across_space=latin))
+    # A space may stand between a family name and a given name.
+    in_name = pos("名詞-固有名詞-人名-姓")[before] | pos("名詞-固有名詞-人名-名")[context]
+    starts = run_starts(joins & _follows(analysis, across_space=latin | in_name))
     return np.maximum(starts, np.arange(1 - _LONGEST, len(starts) + 1 - _LONGEST, dtype=np.int32))
 
 

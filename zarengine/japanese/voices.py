@@ -40,9 +40,10 @@ def in_quotation(analysis: Analysis) -> np.ndarray:
     codes = analysis.folded.codes
     initial = codes[analysis.words.start]
     steps = np.isin(initial, encode("「『“")).astype(np.int32) - np.isin(initial, encode("」』”"))
-    depth = np.cumsum(steps)
     line = np.searchsorted(np.flatnonzero(codes == NEWLINE), analysis.words.start)
-    return depth > (depth - steps)[np.searchsorted(line, line)]
+    # Each line starts far below the last, so the lowest depth so far is its own: where no quotation is open.
+    depth = np.cumsum(steps) - line * len(steps)
+    return depth > np.minimum.accumulate(np.minimum(depth, depth - steps))
 
 
 def word_voices(analysis: Analysis, timeline: Timeline) -> np.ndarray:
