@@ -63,6 +63,9 @@ class Encoder(Section):
     layers: PositiveInt | None = None
     keep: Annotated[float, Field(gt=0, le=1)] = 1
     """The share of the weights in a fused model's layers that pruning leaves before training."""
+    retain: bool = False
+    """Whether a fused model goes on learning its own first answers where no label says otherwise, so that a few
+    documents do not make it forget the rest. A `distil` table takes the place of this."""
     trim: bool = True
     freeze_embeddings: bool = True
     frozen_layers: Annotated[int, Field(ge=0)] = 0

@@ -48,6 +48,8 @@ class Teacher:
         self.fingerprint = folder.fingerprint()
         self.is_alike = not name
         """Whether the student began as the teacher, so that their inner states can be compared."""
+        self.yields_to_labels = recipe.distil is None
+        """Whether it is only there to keep what the student knew, and so is silent on the queries that are labelled."""
         self.bf16 = uses_bf16(recipe.optimiser)
         self.learnt = is_learnt(folder.config.calibration)
         self.model = load_module(folder, "cuda" if torch.cuda.is_available() else "cpu")
@@ -60,10 +62,12 @@ class Teacher:
         """Copies of the student share it."""
         return self
 
-    def loss(self, windows: Mapping[str, Tensor], remembered: Tensor, stages: Stages, scores: Tensor) -> Tensor:
+    def loss(
+        self, windows: Mapping[str, Tensor], remembered: Tensor, stages: Stages, scores: Tensor, has_label: Tensor
+    ) -> Tensor:
         """Return how far the student's log probabilities, notes and inner states are from the teacher's.
 
-        `windows` are the fields of `PaddedWindows`.
+        `windows` are the fields of `PaddedWindows`, and `has_label` is windows x nodes x relations.
         """
         tokens, nodes, lengths = windows["tokens"], windows["nodes"], windows["lengths"]
         with torch.no_grad(), torch.autocast(tokens.device.type, torch.bfloat16, self.bf16):
@@ -72,12 +76,17 @@ class Teacher:
         token_counts, _, node_counts = lengths.unbind(1)
         are_tokens = visible_tokens(tokens, token_counts)
         are_nodes = visible_tokens(nodes, node_counts)
-        loss = _divergence(scores[are_nodes], answers[are_nodes])[:, self.learnt].sum()
+        is_taught = ~(has_label[are_nodes] & self.yields_to_labels)
+        loss = (_divergence(scores[are_nodes], answers[are_nodes]) * is_taught)[:, self.learnt].sum()
         if self.model.notes is not None:
-            ours, theirs = (notes_of(found.states[are_nodes])[:, NOTED_CASES.tolist()] for found in (stages, own))
+            ours, theirs = (notes_of(found.states[are_nodes]) for found in (stages, own))
             # The log odds of being needed are the first of two scores, of which the second is 0.
-            loss = loss + _divergence(*(pad(notes[..., :1], (0, 1)) for notes in (ours, theirs))).sum()
-            loss = loss + _PERSON_WEIGHT * _divergence(ours[..., 1:], theirs[..., 1:]).sum()
+            need = _divergence(*(pad(notes[..., :1], (0, 1)) for notes in (ours, theirs)))
+            person = _divergence(ours[..., 1:], theirs[..., 1:])
+            loss = (
+                loss
+                + ((need + _PERSON_WEIGHT * person) * is_taught[:, : len(NOTED_CASES)])[:, NOTED_CASES.tolist()].sum()
+            )
         if not self.is_alike:
             return loss
         layers = list(zip(stages.layers, own.layers, strict=False))[::-_EVERY]

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from zarengine.japanese.fused import FusedModel, notes_of
-from zarengine.japanese.labels import ACCEPTED
+from zarengine.japanese.labels import ACCEPTED, LABELLED
 from zarengine.japanese.training.distil import Teacher
 from zarengine.japanese.training.joining import DEPTHS
 from zarengine.japanese.training.node_labels import UNLABELLED
@@ -45,7 +45,8 @@ class FusedLoss(nn.Module):
             loss = loss + _note_loss(notes_of(stages.states), needed, person)
         if self.teacher is None:
             return loss
-        return _BESIDE_TEACHER * loss + self.teacher.loss(arrays, remembered, stages, scores)
+        has_label = targets.amax(-1) == LABELLED
+        return _BESIDE_TEACHER * loss + self.teacher.loss(arrays, remembered, stages, scores, has_label)
 
     def _depth_loss(self, states: Tensor, depths: Tensor, targets: Tensor) -> Tensor:
         is_asked = targets.flatten(2).any(-1).bool()

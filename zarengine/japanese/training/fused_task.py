@@ -32,9 +32,14 @@ from zarengine.models.torch_network import TorchNetwork
 from zarengine.schema.errors import ZarError
 from zarengine.schema.gold import GoldDocument
 from zarengine.schema.relations import RELATIONS
-from zarengine.train.recipe import Distil, Recipe
+from zarengine.train.recipe import PACKAGED, Distil, Recipe
 
 _ENOUGH_DEV = 200  # documents, to choose thresholds and calibrate scores anew
+_REHEARSAL = PACKAGED / "rehearsal.txt"  # passages of many kinds, on which a model is held to its first answers
+
+
+def _unlabelled(texts: list[str]) -> list[GoldDocument]:
+    return [GoldDocument("", text, [], relations=[]) for text in texts]
 
 
 class FusedTask(Finetuning):
@@ -55,7 +60,12 @@ class FusedTask(Finetuning):
         else:
             self._start_head()
         self.passages: list[GoldDocument] = []
-        teacher = self._hire_teacher(recipe.distil, start) if recipe.distil else None
+        teacher = None
+        if recipe.distil:
+            teacher = self._hire_teacher(recipe.distil, start)
+        elif recipe.encoder.retain and start and bool(start.config.head.memory) == bool(self.shape.memory):
+            teacher = Teacher(recipe, start, self.featuriser)
+            self.passages = _unlabelled(_REHEARSAL.read_text("utf-8").splitlines())
         self.module = FusedLoss(self.model, teacher)
         self.examples = lru_cache(2)(self._examples)
 
@@ -97,7 +107,7 @@ class FusedTask(Finetuning):
         locate = self.recipe.data.locate
         held_out = self.data.dev + read_labelled(locate(settings.held_out), cached=True)
         texts = list(find_passages(locate(settings.corpus), settings, (document.text for document in held_out)))
-        self.passages = [GoldDocument("", text, [], relations=[]) for text in texts]
+        self.passages = _unlabelled(texts)
         self.fingerprint += hashlib.sha256("".join(texts).encode()).hexdigest() + teacher.fingerprint
         return teacher
 
@@ -114,7 +124,7 @@ class FusedTask(Finetuning):
     def _passages_in(self, epoch: int) -> list[GoldDocument]:
         """Return an epoch's raw passages. Epochs take them in turn, in a fixed random order."""
         if not (self.recipe.distil and self.passages):
-            return []
+            return self.passages
         count = round(self.recipe.distil.ratio * len(self.data.train))
         order = np.random.default_rng(self.recipe.seed).permutation(len(self.passages))
         return [self.passages[at] for at in order.take(np.arange(epoch * count, (epoch + 1) * count), mode="wrap")]

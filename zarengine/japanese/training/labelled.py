@@ -36,7 +36,11 @@ class Labelled:
             self._augmented += [item for item in corpus if item.document.text not in held_out]
         self.documents = self.train + [item.document for item in self._augmented]
         """All that is trained on, the augmented documents last."""
-        if self.documents and all(isinstance(found, UnsaidDocument) for found in self.documents) and not recipe.distil:
+        if (
+            self.documents
+            and all(isinstance(found, UnsaidDocument) for found in self.documents)
+            and not (recipe.distil or encoder.retain)
+        ):
             raise ZarError(
                 "Labels of what is left unsaid are partial, and alone they teach a model to answer everything. "
                 "Add a corpus with complete labels to data.train, or use the finetune recipe."
@@ -56,11 +60,17 @@ class Labelled:
             if encoder.trim:
                 used = [splitter(analysis).ids, *(item.copies.ravel() for item in self._augmented)]
                 splitter, self.kept = trim(splitter, np.unique(np.concatenate(used)).tolist(), suits_japanese)
-        self.featuriser = Featuriser(splitter, lemmas, encoder.window, encoder.context, self._memory(recipe))
+        self.featuriser = Featuriser(splitter, lemmas, encoder.window, self._context(recipe), self._memory(recipe))
         self.features = self.featuriser.from_analysis(analysis, gold_timeline(self.documents))
         if not len(self.features.plan):
             raise ZarError("There is no text to train on. Set data.train to a labelled corpus.")
         self._check_augmented_tokens()
+
+    def _context(self, recipe: Recipe) -> int:
+        """Return the overlap of windows. A model with a memory needs less, and keeps its own unless told otherwise."""
+        if self.start and self.start.config.head.memory and "context" not in recipe.encoder.model_fields_set:
+            return min(self.start.config.context, recipe.encoder.context)
+        return recipe.encoder.context
 
     def _memory(self, recipe: Recipe) -> int:
         """Return the size of the fused model's memory: the recipe's, or else that of the model that it starts from."""
