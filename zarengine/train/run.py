@@ -10,9 +10,11 @@ import torch
 from pydantic import ValidationError
 
 from zarengine.corpus.atomic import replacing
+from zarengine.models.folder import CARD, is_own_model, open_model
 from zarengine.schema.errors import ZarError
 from zarengine.train.checkpoints import PRUNED, has_checkpoint, load_chosen, reading_saved
 from zarengine.train.engine import deepspeed_config, join_ranks
+from zarengine.train.gain import report_gain
 from zarengine.train.loading import earlier_recipe
 from zarengine.train.loop import fit
 from zarengine.train.recipe import Recipe
@@ -61,7 +63,6 @@ def run_recipe(recipe: Recipe) -> Path:
     fit(task, work)
     if leads:
         _export(task, work, output)
-        print(f"Wrote {recipe.output}.", file=sys.stderr)
     torch.distributed.barrier()
     return output
 
@@ -80,7 +81,7 @@ def _train_earlier(recipe: Recipe) -> Recipe:
 
 
 def _export(task: Task, work: Path, output: Path) -> None:
-    """Write the model folder with the chosen weights. It appears only when it is whole."""
+    """Write the model folder with the chosen weights. It appears only when it is whole. Say how it did."""
     load_chosen(task.module, work, task.recipe.average)
     drafts = work / "export"
     shutil.rmtree(drafts, ignore_errors=True)  # what a killed run left
@@ -88,7 +89,30 @@ def _export(task: Task, work: Path, output: Path) -> None:
     with replacing(output, scratch=str(drafts)) as draft:
         draft.mkdir()
         task.export(draft)
+        gain = _gain_over_start(task, draft)
+        if gain:
+            with (draft / CARD).open("a", encoding="utf-8") as card:
+                card.write(f"\n## Before and after\n\n{gain}\n")
     drafts.rmdir()
+    print(f"Wrote {task.recipe.output}.", file=sys.stderr)
+    if gain:
+        print(gain, file=sys.stderr)
+
+
+def _gain_over_start(task: Task, exported: Path) -> str | None:
+    """Compare the new model with the one that training started from, if that is one of ours and of the same kind."""
+    name = task.recipe.encoder.name
+    if not is_own_model(name) or not is_own_model(str(exported)):
+        return None
+    start = open_model(name)
+    new = open_model(exported)
+    if start.family is not new.family:
+        return None
+    before = task.measure(start)
+    after = task.measure(new)
+    if before is None or after is None:
+        return None
+    return report_gain(before, after, Path(name).name)
 
 
 def _check_resumable(work: Path, identity: dict[str, Any]) -> bool:

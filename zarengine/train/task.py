@@ -12,7 +12,9 @@ import numpy as np
 from torch import nn
 
 from zarengine.models.families import FAMILIES
+from zarengine.models.folder import ModelFolder
 from zarengine.schema.errors import ZarError
+from zarengine.train.gain import Measure
 from zarengine.train.recipe import Recipe
 
 T = TypeVar("T")
@@ -64,6 +66,14 @@ class Task(ABC):
     @abstractmethod
     def export(self, folder: Path) -> None:
         """Write the trained model into an empty folder."""
+
+    def measure(self, model: ModelFolder) -> list[Measure] | None:
+        """Score a finished model of the task's family on dev, as it would run, with the main figure first.
+
+        Where training starts from such a model, this is called on it and on the new one, and the user is told whether
+        there is a gain. None means that the task offers no such comparison.
+        """
+        return None
 
 
 def find_task(name: str) -> type[Task]:
