@@ -3,15 +3,22 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 import torch
 
+from zarengine.corpus.reader import ReadOptions, whole_files
 from zarengine.models import devices
 from zarengine.models.folder import open_model
 from zarengine.models.network import Placement
+from zarengine.resolve import resolving
 from zarengine.resolve.resolving import ResolveOptions, ResolveStage
+from zarengine.runtime.inputs import find_inputs
+from zarengine.runtime.processing import Processor
+from zarengine.runtime.shards import Shard
 
 pytest.importorskip("triton", reason="Triton is built for Linux only")
 
@@ -47,6 +54,79 @@ def test_japanese_goes_to_the_gpu_unless_told_otherwise(gpu, options, device):
 def test_a_gpu_that_cannot_be_used_leaves_the_cpu(gpu, spoil):
     spoil(gpu)
     assert devices.place(open_model("ja"), Placement()).device == "cpu"
+
+
+TEXT = "姉は駅で切符を買った。改札で落とした。"
+
+
+def test_a_failing_gpu_that_we_chose_gives_way_to_the_cpu_with_one_line(gpu, run):
+    gpu.setattr(torch.nn.Module, "to", lambda *_: fail("Failed to find C compiler.\nMore."))
+    result = run("resolve", "--text", TEXT)
+    assert (result.status, result.rows) == (0, run("resolve", "--text", TEXT, "--device", "cpu").rows)
+    line = "zarengine: Cannot use the device cuda: Failed to find C compiler. Running on the CPU instead."
+    assert result.err.splitlines()[:-1] == [line]  # the last is the summary
+
+
+def fail(message):
+    raise RuntimeError(message)
+
+
+def test_a_failing_device_that_the_user_named_stops_the_run(run):
+    """Torch's `meta` device takes a model, and fails only once it has to answer."""
+    result = run("resolve", "--text", "Ann left. She ran.", "--model", "en", "--device", "meta")
+    (line,) = result.err.splitlines()
+    assert (result.status, result.rows) == (2, [])
+    assert "Cannot use the device meta" in line
+
+
+@pytest.mark.parametrize("name", ["ja", "en"])
+def test_the_trial_accepts_other_rounding_and_refuses_wrong_answers(name):
+    folder = open_model(name)
+    expected = devices.trial_answers(devices.open_resolver(folder, Placement(device="cpu")))
+    other = devices.open_resolver(folder, Placement("torch", "cpu:0"))  # not plainly the CPU, so it is tried
+    with torch.nn.modules.module.register_module_forward_hook(spoil_lstms):
+        wrong = devices.trial_answers(other)
+    with pytest.raises(ValueError, match="differ from the CPU"):
+        devices.check_agreement(expected, wrong)
+
+
+def spoil_lstms(module, _, output):
+    return (output[0].flip(1) * -3, None) if isinstance(module, torch.nn.LSTM) else None
+
+
+def test_a_device_that_fails_later_stops_the_run_and_makes_no_row(run, jsonl, tmp_path):
+    source = jsonl([{"text": "Ann left. She ran."}])
+    arguments = ("resolve", source, "-o", tmp_path / "out", "--model", "en")
+    with pytest.MonkeyPatch.context() as patch:
+
+        def open_and_then_fail(folder, asked):
+            resolver = devices.open_resolver(folder, replace(asked, device="cpu", backend="torch"))
+            resolver.network.device = torch.device("meta")
+            return resolver
+
+        patch.setattr(resolving, "open_resolver", open_and_then_fail)
+        result = run(*arguments, "--device", "cuda")
+    assert (result.status, "Cannot use the device meta" in result.err) == (2, True)
+    assert not list((tmp_path / "out").glob("*.parquet"))
+    assert run(*arguments, "--device", "cpu").status == 0
+
+
+def test_a_gpu_gets_larger_batches_with_the_same_records(gpu, jsonl):
+    class Echo:
+        needs_gpu = False
+
+        def __call__(self, records):
+            return records
+
+    files, _ = find_inputs([str(jsonl([{"text": f"{number} {TEXT}"} for number in range(3000)]))], None, ReadOptions())
+    stage = Echo()
+    found = []
+    for stage.needs_gpu in (False, True):
+        pieces = list(Processor(stage, ReadOptions())([Shard(0, whole_files(files))]))
+        found.append((len(pieces), pa.Table.from_batches([piece.batch for piece in pieces])))
+    (usual, records), (joined, same_records) = found
+    assert (joined, same_records) == (-(-usual // 4), records)
+    assert usual > 4
 
 
 @pytest.mark.skipif(not Path("/dev/nvidiactl").exists(), reason="there is no GPU")

@@ -7,6 +7,7 @@ import torch
 
 from zarengine.kernels.ragged import pad
 from zarengine.models.encoder import check_window, load_encoder, logits_at, on_device
+from zarengine.models.network import using_device
 from zarengine.text.subwords import Splitter
 from zarengine.text.windows import plan_windows
 
@@ -48,7 +49,7 @@ class Filler:
             group = windows[first : first + _BATCH]
             tokens = [np.r_[vocabulary.start, ids[start:end], vocabulary.separator] for start, *_, end in group]
             chances = [np.r_[0, draws[start:end], 0] for start, *_, end in group]
-            with self._lock:
+            with self._lock, using_device(self.model.device):
                 answers = self._fill_batch(pad(tokens, vocabulary.padding), pad(chances))
             for row, (start, own_start, own_end, _) in zip(answers[:, 1:], group, strict=True):
                 filled[own_start:own_end] = row[own_start - start : own_end - start]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from zarengine.evaluate.predicted import is_results, rows_for
-from zarengine.models.devices import place
+from zarengine.models.devices import open_resolver
 from zarengine.models.families import FAMILIES, Family
 from zarengine.models.folder import open_model
 from zarengine.models.network import Placement
@@ -63,7 +63,7 @@ def evaluate_systems(gold: Sequence[str], comparison: Comparison, options: Scori
         folder = open_model(name)
         if folder.family.scoreboard != family.scoreboard:
             raise ZarError(f"{name} cannot answer what {gold[0]} labels. Give a model such as {family.bundled[0]}.")
-        resolver = folder.family.load("resolver")(folder, place(folder, comparison.placement))
+        resolver = open_resolver(folder, comparison.placement)
         return scoreboard.score_resolver(resolver, comparison.threshold)
 
     if comparison.predicted:

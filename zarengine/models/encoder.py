@@ -11,6 +11,7 @@ from transformers.utils import SAFE_WEIGHTS_NAME, cached_file, logging
 
 from zarengine.models.blocks import narrow
 from zarengine.models.folder import ModelFolder, is_own_model, open_model
+from zarengine.models.network import using_device
 from zarengine.schema.errors import ZarError
 
 
@@ -128,10 +129,16 @@ def visible_tokens(tokens: Tensor, lengths: Tensor) -> Tensor:
     return torch.arange(tokens.shape[1], device=tokens.device) < lengths[:, None]
 
 
+def longest_input(encoder: Any) -> int | None:
+    """Return how many tokens an encoder has positions for, or None if there is no limit."""
+    positions = getattr(encoder.config, "max_position_embeddings", None)
+    return None if positions is None else positions - first_position(encoder)
+
+
 def check_window(encoder: Any, name: str, window: int) -> None:
     """Refuse a window that is longer than the encoder's positions."""
-    limit = getattr(encoder.config, "max_position_embeddings", window) - first_position(encoder)
-    if window > limit:
+    limit = longest_input(encoder)
+    if limit is not None and window > limit:
         raise ZarError(f"{name} reads {limit} tokens, not {window}. Lower encoder.window, or --max-length in mining.")
 
 
@@ -144,10 +151,26 @@ def logits_at(model: Any, tokens: Tensor, visible: Tensor, chosen: Tensor) -> Te
 
 def on_device(model: Any, device: str) -> Any:
     """Move a model to a device that a user named."""
-    try:
+    with using_device(device):
+        if torch.device(device).type == "cuda":
+            avoid_cudnn_attention()
         return model.to(device)
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise ZarError(f"Cannot use the device {device}: {str(error).splitlines()[0]}. Try --device cpu.") from error
+
+
+def avoid_cudnn_attention() -> None:
+    """Keep this process from cuDNN's attention, which builds a slow plan for every new shape of batch."""
+    torch.backends.cuda.enable_cudnn_sdp(False)
+
+
+def run_in_bf16(encoder: Any) -> None:
+    """Make an encoder hold its weights and its states in bfloat16, and still hand float32 to the layers above."""
+
+    def widen(_: nn.Module, inputs: Any, output: Any) -> None:
+        output.last_hidden_state = output.last_hidden_state.float()
+
+    for weight in encoder.parameters():  # buffers, such as rotary frequencies, need their precision
+        weight.data = weight.data.bfloat16()
+    encoder.register_forward_hook(widen)
 
 
 def build_encoder(settings: dict[str, Any]) -> nn.Module:

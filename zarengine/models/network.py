@@ -2,7 +2,8 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -28,6 +29,32 @@ class Placement:
     """onnx or torch."""
     device: str | None = None
     workers: int | None = None
+
+
+class DeviceError(ZarError):
+    """A GPU, or another device than the CPU, failed. As a `ZarError` it stops a run, and never becomes a row."""
+
+    def __init__(self, failure: str) -> None:
+        super().__init__(failure)
+        self.failure = failure
+
+    def __str__(self) -> str:
+        return f"{self.failure} Mend that, or run on the CPU with --device cpu or an empty CUDA_VISIBLE_DEVICES."
+
+
+@contextmanager
+def using_device(device: object) -> Iterator[None]:
+    """Raise whatever goes wrong in the block as a `DeviceError`, unless the device is the CPU.
+
+    After most of its errors a GPU fails on all later work too, so no record can be blamed.
+    """
+    try:
+        yield
+    except Exception as error:  # torch, Triton and the C compiler have no common base for their errors
+        if str(device) == "cpu" or isinstance(error, ZarError):
+            raise
+        cause = str(error).strip().partition("\n")[0].rstrip(".")[:300] or type(error).__name__
+        raise DeviceError(f"Cannot use the device {device}: {cause}.") from error
 
 
 class Network(ABC):

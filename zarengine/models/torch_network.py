@@ -8,7 +8,7 @@ import torch
 
 from zarengine.models.encoder import load_weights, on_device
 from zarengine.models.folder import ModelFolder
-from zarengine.models.network import Network, Placement
+from zarengine.models.network import Network, Placement, using_device
 
 
 class TorchNetwork(Network):
@@ -21,8 +21,17 @@ class TorchNetwork(Network):
     @torch.no_grad()
     def run(self, arrays: Sequence[np.ndarray]) -> np.ndarray:
         """Return the output for one input."""
-        tensors = [torch.from_numpy(array)[None].to(self.device) for array in arrays]
-        return self.module(*tensors)[0].cpu().numpy()
+        with using_device(self.device):
+            tensors = [torch.from_numpy(array)[None].to(self.device) for array in arrays]
+            return self.module(*tensors)[0].cpu().numpy()
+
+
+def has_bf16(device: torch.device) -> bool:
+    """Say whether a device computes in bfloat16 itself. Emulating that is slower than float32."""
+    if device.type != "cuda":
+        return torch.cpu._is_avx512_bf16_supported()  # the oldest torch that we take has no public test
+    with torch.cuda.device(device):
+        return torch.cuda.is_bf16_supported(including_emulation=False)
 
 
 def load_module(folder: ModelFolder, device: str = "cpu") -> Any:

@@ -1,7 +1,7 @@
 """The resolve stage: a batch of records in, a batch of results out, each by the model for its language."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from threading import Lock
 from typing import Any, Protocol
@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from zarengine.corpus.columns import python_values
-from zarengine.models.devices import place
+from zarengine.models.devices import open_resolver, place
 from zarengine.models.families import bundled_languages
 from zarengine.models.folder import ModelFolder, open_model
 from zarengine.models.network import Placement, choose_backend
@@ -81,9 +81,8 @@ class ResolveStage:
         """Return the model for one of the stage's languages."""
         with _LOADING:
             if language not in self._models:
-                folder = self._folder(language)
-                placement = replace(self._placement(folder), workers=self._cores)
-                self._models[language] = folder.family.load("resolver")(folder, placement)
+                asked = Placement(self.options.backend, self.options.device, self._cores)
+                self._models[language] = open_resolver(self._folder(language), asked)
             return self._models[language]
 
     def settings(self) -> dict[str, Any]:

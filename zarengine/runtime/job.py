@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from zarengine.runtime.actors import Actors
 
 _WORTH_RAY = 256 << 20  # stored bytes, which take minutes: starting Ray takes seconds
+_WORTH_RAY_FOR_GPU = 64 << 20  # which one core takes most of a minute to feed to a GPU
 _STREAMED_SHARD = 1 << 20  # stored bytes, whose results wait in memory for their turn
+_LARGEST_STREAMED = 8 * _STREAMED_SHARD
 _ROUNDS = 4  # times that a shard is written before its absence is an error
 
 
@@ -69,9 +71,18 @@ class Job:
         """Return the address of the Ray to use, if any."""
         if self.address == "none" or any(file.is_private for file in self.files):
             return None
-        is_large = sum(file.size for file in self.files) >= _WORTH_RAY
-        is_worthwhile = for_folder and is_large and self._cores > 1 and find_spec("ray")
-        return self.address or job_address() or (LOCAL if is_worthwhile else None)
+        return self.address or job_address() or (LOCAL if self._is_worth_ray(for_folder) else None)
+
+    def _is_worth_ray(self, for_folder: bool) -> bool:
+        """Say whether a Ray of our own repays its start. With a GPU that is sooner: one process cannot feed it."""
+        size = sum(file.size for file in self.files)
+        if size < (_WORTH_RAY_FOR_GPU if self.stage.needs_gpu else _WORTH_RAY):
+            return False
+        if self._cores == 1 or not find_spec("ray"):
+            return False
+        if for_folder or not self.stage.needs_gpu:
+            return for_folder
+        return all(shard.size <= _LARGEST_STREAMED for shard in plan_shards(self.files, self.options, _STREAMED_SHARD))
 
     def _write_folder(self, folder: OutputFolder, retry_errors: bool) -> None:
         if not self.files[0].is_pipe:
@@ -120,7 +131,7 @@ class Job:
         """Yield the results from Ray, in input order."""
         shards = plan_shards(self.files, self.options, _STREAMED_SHARD)
         largest = max(shards, key=lambda shard: shard.size)
-        if largest.size > 8 * _STREAMED_SHARD:
+        if largest.size > _LARGEST_STREAMED:
             name = largest.parts[-1].file.name
             raise ZarError(f"{name} cannot be cut small enough to come back from Ray in order. Give a folder with -o.")
         with self._actors(address, len(shards)) as actors:

@@ -18,6 +18,7 @@ from zarengine.schema.records import ORIGIN, batch_from_records, rejecting
 _REMEDY = "Leave the record out or shorten it, or redo it with --retry-errors."
 CRASHED = f"Crashed its worker (twice, alone). {_REMEDY}"
 _NOT_A_RECORDS_FAULT = (ZarError, OSError)
+_JOINED_FOR_GPU = 4  # batches
 _LONGEST_LOG = 1 << 20  # bytes, past which the log is set aside and a new one begun
 
 
@@ -60,7 +61,10 @@ class Processor:
         """Yield a shard's records. It ends well, and so can be committed, only if its files are as they were found."""
         sizes: list[int] = []
         is_empty = True
-        for records in read_batches(shard.parts, self.options, sizes.append, check=shard.number == 0):
+        batches = read_batches(shard.parts, self.options, sizes.append, check=shard.number == 0)
+        if self.stage.needs_gpu and not any(part.file.is_pipe for part in shard.parts):
+            batches = _joined(batches)
+        for records in batches:
             yield Piece(shard.number, rejecting(records, self.blamed), sum(sizes))
             sizes.clear()
             is_empty = False
@@ -100,6 +104,19 @@ class Processor:
         except Exception as error:
             problem = f"Internal error ({error!r:.200}). {_log_traceback(origin)} {_REMEDY}"
             return self._answer(rejecting(record, {origin: problem}))
+
+
+def _joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Join neighbouring batches that have the same columns, since one alone is too small to fill a GPU's pass."""
+    held: list[pa.RecordBatch] = []
+    for batch in batches:
+        is_full = len(held) == _JOINED_FOR_GPU or sum(part.nbytes for part in [*held, batch]) >= ALONE
+        if held and (is_full or not batch.schema.equals(held[0].schema, check_metadata=True)):
+            yield pa.concat_batches(held)
+            held = []
+        held.append(batch)
+    if held:
+        yield pa.concat_batches(held)
 
 
 def _log_traceback(place: str) -> str:

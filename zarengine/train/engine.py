@@ -15,6 +15,8 @@ from deepspeed.accelerator import get_accelerator
 from torch import nn
 
 from zarengine.models.cpu import suit_to_cpu
+from zarengine.models.encoder import avoid_cudnn_attention
+from zarengine.models.torch_network import has_bf16
 from zarengine.schema.errors import ZarError
 from zarengine.train.recipe import Optimiser, Recipe
 
@@ -47,6 +49,7 @@ def join_ranks() -> int:
     deepspeed.init_distributed(auto_mpi_discovery=False, verbose=False)
     if torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+        avoid_cudnn_attention()
     return torch.distributed.get_rank()
 
 
@@ -54,9 +57,7 @@ def uses_bf16(settings: Optimiser) -> bool:
     """Say whether passes run in bfloat16, which is only faster where the hardware has it."""
     if settings.precision != "auto":
         return settings.precision == "bf16"
-    if torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()  # the oldest torch that we take has no public test
+    return has_bf16(torch.device("cuda" if torch.cuda.is_available() else "cpu"))
 
 
 def deepspeed_config(recipe: Recipe) -> dict[str, Any]:

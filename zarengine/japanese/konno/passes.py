@@ -11,6 +11,7 @@ from zarengine.japanese.features import Features, Featuriser
 from zarengine.japanese.konno.queries import Queries, Query, Question, pad_queries, questions_about
 from zarengine.japanese.phrases import auxiliaries
 from zarengine.kernels.scorer import Choices
+from zarengine.models.network import using_device
 from zarengine.schema.relations import HEAD, RELATIONS, SPECIALS
 from zarengine.text.tags import form, word
 
@@ -52,9 +53,9 @@ class PassAnswerer:
 
         queries = [maker.query(*question) for question in questions]
         inputs = pad_queries(queries, maker.vocabulary.padding)
-        with torch.no_grad():
+        with using_device(self.device), torch.no_grad():
             outputs = self.model(**{name: torch.from_numpy(array).to(self.device) for name, array in inputs.items()})
-        over_tokens, over_options = (output.exp().cpu().numpy() for output in outputs)
+            over_tokens, over_options = (output.exp().cpu().numpy() for output in outputs)
         for number, question in enumerate(questions):
             for row in range(self.model.cases_per_pass):
                 answer = _decode(over_tokens[number, row], over_options[number, row], queries[number])
