@@ -38,14 +38,17 @@ def place(folder: ModelFolder, asked: Placement) -> Placement:
     return replace(asked, device="cuda" if on_gpu else "cpu")
 
 
-def _has_gpu() -> bool:
-    """Say whether there is a GPU that our kernel runs on. Importing torch takes seconds, so that comes last."""
+def may_use_gpu() -> bool:
+    """Say whether this process could have a GPU at all. A Ray worker has only the GPUs that it was given."""
     if os.environ.get("CUDA_VISIBLE_DEVICES") == "" or not any(driver.exists() for driver in _DRIVERS):
         return False
-    in_ray_worker = "RAY_RAYLET_PID" in os.environ and "ray" in sys.modules
-    if in_ray_worker and not sys.modules["ray"].get_gpu_ids():
-        return False
-    if lacking("train") or not find_spec("triton"):
+    is_ray_worker = "RAY_RAYLET_PID" in os.environ and "ray" in sys.modules
+    return not is_ray_worker or bool(sys.modules["ray"].get_gpu_ids())
+
+
+def _has_gpu() -> bool:
+    """Say whether there is a GPU that our kernel runs on. Importing torch takes seconds, so that comes last."""
+    if not may_use_gpu() or lacking("train") or not find_spec("triton"):
         return False
     try:
         with using_device("cuda"):
