@@ -11,7 +11,6 @@ is right if it holds the head of a mention, other than a pronoun, that the corpu
 import argparse
 import json
 import re
-from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pkgutil import resolve_name
@@ -22,8 +21,10 @@ import fsspec
 import zarengine
 from zarengine.corpus.chain_files import is_conll, read_chains
 from zarengine.japanese.corpora import read_labelled
-from zarengine.japanese.restoration.antecedents import person_of, same_name, tells_who
-from zarengine.japanese.unsaid import Omission, UnsaidDocument, unsaid_from_row
+from zarengine.japanese.metrics.cohesion import Counts
+from zarengine.japanese.metrics.unsaid_scores import count_written
+from zarengine.japanese.restoration.antecedents import tells_who
+from zarengine.japanese.unsaid import unsaid_from_row
 from zarengine.restore.writing import PROPOSERS, restore_rows
 from zarengine.schema.chains import ChainDocument
 from zarengine.schema.edits import Naming
@@ -39,40 +40,6 @@ SPEAKER = {"i", "me", "my", "mine"}
 ADDRESSEE = {"you", "your", "yours"}
 
 
-def fits(insertion: Row, label: Omission, document: UnsaidDocument) -> bool:
-    """Say whether an insertion gives what a label asks for. The thing that is liked may take が."""
-    words = insertion["text"][1:-2]
-    is_liked = label.case == "o" and insertion["case"] == "ga" and document.is_liking(label)
-    if insertion["case"] != label.case and not is_liked:
-        return False
-    if label.quoted_as or label.who not in document.entities:
-        return person_of(words) == (label.quoted_as or label.who)
-    return any(same_name(words, "".join(name.split())) for name in document.entities[label.who])
-
-
-def judge(document: UnsaidDocument, insertions: Sequence[Row]) -> Counter[str]:
-    """Count a document's needed labels, and its right and wrong insertions."""
-    unused = list(document.omitted)
-    counts = Counter(needed=sum(label.is_needed for label in unused))
-    starts = [start for start, _ in document.sentences]
-    for insertion in insertions:
-        sentence = bisect_right(starts, insertion["offset"]) - 1
-        if insertion["case"] not in ("ga", "o") or sentence in document.unsure:
-            continue
-        matching = [label for label in unused if label.sentence == sentence and fits(insertion, label, document)]
-        if matching:
-            unused.remove(matching[0])
-            counts["right"] += matching[0].is_needed
-        else:
-            counts["wrong"] += 1
-    return counts
-
-
-def f1(counts: Counter[str]) -> float:
-    """Return the harmonic mean of precision and recall, in percent."""
-    return 200 * counts["right"] / max(counts["right"] + counts["wrong"] + counts["needed"], 1)
-
-
 def print_curve(path: str, model: str | None) -> None:
     """Print precision, recall and F1 at each threshold, and F1 for each genre that has 100 labels or more."""
     with fsspec.open(path, "rt", encoding="utf-8", compression="infer") as lines:
@@ -84,13 +51,10 @@ def print_curve(path: str, model: str | None) -> None:
     genres = sorted(str(genre) for genre, count in labels.items() if count >= 100)
     print(f"| Threshold | Precision | Recall | F1 | {' | '.join(genres)} |\n|{' --- |' * (4 + len(genres))}")
     for threshold in [*THRESHOLDS, None]:
-        by_genre: dict[str | None, Counter[str]] = defaultdict(Counter)
         restored = restore_rows(rows, RestoreOptions(threshold, names=False))
-        for document, found in zip(documents, restored, strict=True):
-            by_genre[document.genre] += judge(document, found.insertions)
-        total = sum(by_genre.values(), Counter())
-        precision = 100 * total["right"] / max(total["right"] + total["wrong"], 1)
-        figures = [precision, 100 * total["right"] / total["needed"], f1(total), *(f1(by_genre[g]) for g in genres)]
+        tallies = count_written(documents, [{"insertions": found.insertions} for found in restored])
+        total, *by_genre = (Counts(*tallies[name].sum(0).tolist()) for name in ("all", *genres))
+        figures = [total.precision, total.recall, total.f1, *(counts.f1 for counts in by_genre)]
         name = "default" if threshold is None else f"{threshold:.2f}"
         print(f"| {name} | {' | '.join(f'{figure:.1f}' for figure in figures)} |")
 

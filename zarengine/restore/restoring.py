@@ -41,7 +41,10 @@ class RestoreStage:
 
     def settings(self) -> dict[str, Any]:
         """Return all that decides the results, as JSON values."""
-        return self.resolver.settings() | {"stage": "restore", "restoring": self.options.settings()}
+        restoring = self.options.settings()
+        if "needed" in self.resolver.folder.config.options:
+            restoring["least_needed"] = self.options.least_needed
+        return self.resolver.settings() | {"stage": "restore", "restoring": restoring}
 
     def __call__(self, records: pa.RecordBatch) -> pa.RecordBatch:
         """Return one row per record, with `restored` and `insertions` between our fields and the user's own."""

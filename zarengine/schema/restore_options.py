@@ -51,10 +51,15 @@ class RestoreOptions:
         """The threshold for an argument that has no `needed`."""
         return LEAST_SCORE if self.threshold is None else self.threshold
 
+    @property
+    def least_needed(self) -> float:
+        """The threshold for an argument's `needed`."""
+        return LEAST_NEEDED if self.threshold is None else self.threshold
+
     def is_sure(self, argument: Mapping[str, Any]) -> bool:
         """Say whether an argument reaches the threshold. One that a user added has no score, and does."""
         if argument.get("needed") is not None:
-            return argument["needed"] >= (LEAST_NEEDED if self.threshold is None else self.threshold)
+            return argument["needed"] >= self.least_needed
         return argument["score"] is None or argument["score"] >= self.least_score
 
     def wants(self, case: str) -> bool:

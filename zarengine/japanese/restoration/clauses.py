@@ -107,19 +107,19 @@ class Clauses:
         """Say whether a clause's subject is a topic of the sentence, and so takes は."""
         if clause.ending is not Ending.LINKED:
             return clause.ending in (Ending.MAIN, Ending.PARALLEL)
-        # 上京して、会社を設立した has one subject, even if only the first verb was found to lack it.
-        later = [other for other in self.all if other.first > clause.first and other.ending is not Ending.EMBEDDED]
-        cases = (argument["case"] for other in later for argument in other.predicate["arguments"])
-        return not any(case in SUBJECTS for case in cases)
+        # It does in 京都を追われ、幕府が滅んだ, unless the sentence has a topic of its own.
+        main = self.all[-1]
+        if clause is main:
+            return True
+        if not self.grammar.flags[clause.end] & words.COMMA:
+            return not any(found["case"] in SUBJECTS for found in main.predicate["arguments"])
+        is_coordinate = main.ending is Ending.MAIN and self._has_dependencies and self._is_under(clause, main)
+        return is_coordinate and not self._has_marked_topic(main)
 
     def continues_topic(self, clause: Clause) -> bool:
         """Say whether a clause goes on from one whose subject is marked by は, as in たぬきはとび出して、かけつけた."""
         earlier = [other for other in self.all if other.first < clause.first and other.ending is not Ending.EMBEDDED]
-        if not earlier or earlier[-1].ending is not Ending.LINKED:
-            return False
-        subjects = (found for found in earlier[-1].predicate["arguments"] if found["case"] == "ga")
-        ends = (found["end"] for found in subjects if found["kind"] in ("overt", "intra"))
-        return any(self.grammar.text.startswith("は", end) for end in ends)
+        return bool(earlier) and earlier[-1].ending is Ending.LINKED and self._has_marked_topic(earlier[-1])
 
     def subject_place(self, sharing: Sequence[Clause], is_topic: bool) -> int:
         """Return the word before which the subject of some clauses goes: the sentence's front, for its topic."""
@@ -148,6 +148,12 @@ class Clauses:
                 if start < after <= target.first and self._is_own(after - 1):
                     start = after
         return self._after_opening(start, target.first)
+
+    def _has_marked_topic(self, clause: Clause) -> bool:
+        """Say whether a clause's subject stands in its sentence, marked by は."""
+        subjects = (found for found in clause.predicate["arguments"] if found["case"] == "ga")
+        ends = (found["end"] for found in subjects if found["kind"] in ("overt", "intra"))
+        return any(self.grammar.text.startswith("は", end) for end in ends)
 
     def _clause(self, number: int, predicate: Row) -> Clause:
         grammar = self.grammar
@@ -253,9 +259,9 @@ class Clauses:
         """Return the first word from `start` on that is past a clause's opening, such as しかし、 or 1840年、."""
         grammar = self.grammar
         limit = max(grammar.phrase_start(limit, self._first), start)
-        if start == self._first:
-            marker = _LIST_MARKER.match(grammar.text, grammar.start[start], grammar.start[limit])
-            start = grammar.first(marker.end()) if marker else start
+        marker = _LIST_MARKER.match(grammar.text, grammar.start[self._first], grammar.start[limit])
+        if marker:
+            start = max(start, grammar.first(marker.end()))
         while start < limit:
             following = self._opening_end(start, limit)
             if following is None:

@@ -30,6 +30,7 @@ _PERSON_BY_MOOD = {
     "you": re.compile(r"(?:ください|下さい|なさい)(?!ま[すし])"),
 }
 """Endings that leave no doubt about who is to act."""
+_CONJUNCT_SHARE = 0.75  # of the best answer's score, which a noun that is coordinated with it must have
 _THINKS = re.compile("思|おも|考え|存じ")
 _SOUNDS_FINISHED = re.compile(r"[。．.！？!?][」』）)\s]*$")
 
@@ -78,7 +79,7 @@ class Omissions:
         chosen: list[tuple[_Gap, list[_Gap]]] = []
         for gaps in by_participant.values():
             decisive = self._decisive(gaps, clauses)
-            if decisive is None or self._is_mentioned(decisive, gaps):
+            if decisive is None or self._is_mentioned(decisive, gaps, clauses):
                 continue
             if not any(same_name(decisive.name, other.name) for other, _ in chosen):
                 chosen.append((decisive, gaps))
@@ -86,9 +87,9 @@ class Omissions:
             # In 来ると思う the topic is the one who comes, and the thinker can go unsaid.
             chosen = [(gap, gaps) for gap, gaps in chosen if not _THINKS.match(gap.clause.predicate["text"])]
         omissions: list[Omission] = []
-        for gap, gaps in reversed(chosen):
+        for gap, gaps in sorted(chosen, key=lambda pair: (-pair[0].clause.first, pair[0].case != "ga2")):
             omission = self._omission(gap, gaps, clauses, omissions)
-            if omission.words:
+            if omission.words and not _is_taken(omission.offset, omission.particle, omissions):
                 omissions.append(omission)
         return omissions
 
@@ -107,7 +108,8 @@ class Omissions:
 
     def _names(self, arguments: Sequence[Row]) -> str:
         """Return the words for the best argument of a case, with the nouns that are coordinated with it."""
-        others = [found for found in arguments[1:] if not found["referent"] and self._options.is_sure(found)]
+        least = _CONJUNCT_SHARE * (arguments[0]["score"] or 0)
+        others = [found for found in arguments[1:] if not found["referent"] and (found["score"] or 1) >= least]
         in_order = sorted([arguments[0], *others], key=lambda argument: argument["start"])
         return "と".join(filter(None, dict.fromkeys(self._antecedents.name(argument) for argument in in_order)))
 
@@ -181,9 +183,14 @@ class Omissions:
         is_sentence = _SOUNDS_FINISHED.search(self._grammar.text, utterance.start, utterance.end) is not None
         return clause.ending is Ending.MAIN and is_sentence
 
-    def _is_mentioned(self, decisive: _Gap, gaps: Sequence[_Gap]) -> bool:
+    def _is_mentioned(self, decisive: _Gap, gaps: Sequence[_Gap], clauses: Clauses) -> bool:
         start, end = self._utterances.passage(decisive.clause.predicate["start"])
+        start = min(start, clauses.utterance.start)  # narration goes on across what it quotes
         if not decisive.person:
+            arguments = (found for clause in clauses.all for found in clause.predicate["arguments"])
+            subjects = (found["text"] for found in arguments if found["kind"] == "overt" and found["case"] == "ga")
+            if any(decisive.name.endswith(subject) and len(subject) > 1 for subject in subjects):
+                return True
             return any(self._antecedents.is_mentioned(gap.argument, gap.name, start, end) for gap in gaps)
         if any(not gap.argument["referent"] and start < gap.argument["end"] <= end for gap in gaps):
             return True
@@ -198,11 +205,9 @@ class Omissions:
         particle = PARTICLES[gap.case]
         if gap.case in SUBJECTS:
             sharing = [other.clause for other in gaps if other.case in SUBJECTS and other.clause.first <= clause.first]
-            has_outer_subject = gap.case == "ga" and any(a["case"] == "ga2" for a in clause.predicate["arguments"])
-            is_topic = clauses.has_topic(clause) and not has_outer_subject
+            is_topic = clauses.has_topic(clause) and not (gap.case == "ga" and clause.has_overt(["ga2"]))
             word = clauses.subject_place(sharing, is_topic)
-            is_taken = any(other.particle == "は" and other.offset == self._grammar.start[word] for other in others)
-            if is_topic and is_taken:
+            if is_topic and _is_taken(self._grammar.start[word], "は", others):
                 is_topic = False
                 word = clauses.subject_place(sharing, is_topic)
             particle = "は" if is_topic else "が"
@@ -211,3 +216,8 @@ class Omissions:
         case = gap.case if gap.case in self._options.cases else "ga"
         written = self._options.word_for(gap.person) if gap.person else gap.name
         return Omission(self._grammar.start[word], written, particle, case, clause.number, gap.argument)
+
+
+def _is_taken(offset: int, particle: str, omissions: Sequence[Omission]) -> bool:
+    """Say whether a place has been given a phrase with this particle. Two in a row would not be Japanese."""
+    return any(other.offset == offset and other.particle == particle for other in omissions)

@@ -12,13 +12,13 @@ LEAST_LINK = 0.7
 """The least score of the link from a pronoun to its cluster."""
 _REACH = 600  # characters, within which 同社 or 同年 finds what it repeats
 
-_KINDS = "社氏県市町村区郡州島国藩寺院校駅線党省庁署局会賞法紙誌書館店行軍隊団城宮家園"
+_KINDS = "社氏県市町村区郡州島国藩寺院校駅線党省庁署局会賞法紙誌書館店軍隊団城宮家園"
 _POINTING = re.compile(
     r"(?P<person>彼女|彼|かれ)(?![ら等方岸此氏処奴是]|たち|達|の[地国])"
     r"|(?P<people>彼[ら等]|彼女(?:たち|達|ら))"
     r"|同(?P<date>年度?|月|日)(?![代齢輩生配])"
     rf"|同(?P<kind>大学|容疑者|被告|[{_KINDS}])"
-    r"|[こそ]の(?=[一-鿿ァ-ヺ])"
+    r"|[こそ]の(?=[一-鿿ァ-ヺ])(?![年月日時頃間後他中])"
 )
 _NUMBER = "[0-9０-９]{1,4}|[〇一二三四五六七八九十]{1,4}"
 _DURATION = "(?![間後前目生半代余近分来]|ぶり|以上|ほど|程|連続|にわた|を?経)"

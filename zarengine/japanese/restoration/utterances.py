@@ -81,6 +81,9 @@ class Utterances:
                 opened[_CLOSERS[mark[0]]].append(mark.start())
             elif opened[mark[0]]:
                 pairs.append((opened[mark[0]].pop(), mark.start()))
+        for start in opened["」"]:  # a quotation that is never closed ends with its line
+            line_end = self._text.find("\n", start, start + _LONGEST)
+            pairs.append((start, len(self._text) if line_end < 0 else line_end))
         around: list[Brackets] = []
         for start, close in [*sorted(pairs), (len(self._text) + 1, len(self._text) + 1)]:
             while around and around[-1].close < start:
