@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import fsspec
@@ -177,7 +178,7 @@ def test_a_spreadsheet_gets_the_table_of_flatten(run, jsonl, stories, tmp_path, 
     source = jsonl({"id": f"d{at}", "text": text} for at, text in enumerate(stories))
     run("resolve", source, "-o", results := tmp_path / "results.jsonl")
     expected = pd.DataFrame(run("flatten", results).rows)
-    read = {"table.xlsx": pd.read_excel, "table.tsv": pd.read_table}.get(name, pd.read_csv)
+    read = {"table.xlsx": partial(pd.read_excel, engine="openpyxl"), "table.tsv": pd.read_table}.get(name, pd.read_csv)
     for command in (("resolve", source), ("flatten", results)):
         assert run(*command, "-o", tmp_path / name).status == 0
         found = read(tmp_path / name)

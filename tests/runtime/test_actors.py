@@ -115,7 +115,7 @@ def test_a_node_that_is_killed_costs_nothing(cluster, corpus, undisturbed, tmp_p
 
 
 def test_a_driver_that_is_killed_is_resumed_with_other_workers(run, cluster, jsonl, stories, tmp_path):
-    source, out = jsonl({"text": text, "filler": "x" * 2000} for text in stories * 400), tmp_path / "out"
+    source, out = jsonl({"text": text, "filler": "x" * 8000} for text in stories * 60), tmp_path / "out"
     with subprocess.Popen(
         [sys.executable, "-m", "zarengine", "resolve", source, "-o", out, "--address", cluster.address]
     ) as driver:

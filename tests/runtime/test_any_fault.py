@@ -109,7 +109,7 @@ class World:
     def run(self, output, format, workers):
         """Run once. Return the records that the output must have, or None if the status would not be 0."""
         records = [name for path in sorted(self.ids) for name in self.ids[path]]
-        with suppress(ZarError, OSError, KeyboardInterrupt):
+        with suppress(ZarError, OSError, IndexError, KeyboardInterrupt):
             job = Job(Echo(self), find_inputs([str(self.root / "in")], output, ReadOptions())[0], workers=workers)
             job.write(output, format, retry_errors=True)
             return None if job.tally.rejected else records

@@ -100,8 +100,8 @@ def test_a_shard_that_was_cut_short_is_done_again(run, corpus, tmp_path):
 
 def test_two_runs_on_one_folder_leave_it_whole(run, jsonl, stories, tmp_path):
     source = jsonl(
-        {"text": text, "filler": "x" * 3000, **({"late": 1} if at > 300 else {})}
-        for at, text in enumerate(stories * 80)
+        {"text": text, "filler": "x" * 12_000, **({"late": 1} if at > 75 else {})}
+        for at, text in enumerate(stories * 20)
     )
     command = [sys.executable, "-m", "zarengine", "resolve", source, "-o", tmp_path / "out"]
     assert [process.wait() for process in [subprocess.Popen(command) for _ in range(2)]] == [0, 0]
