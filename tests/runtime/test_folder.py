@@ -192,3 +192,17 @@ def test_python_takes_the_options_of_the_commands(jsonl, gold_file, tmp_path):
     with pytest.raises(zarengine.ZarError, match="not a string"):
         zarengine.mine_corpus(source, tmp_path / "strict", max_errors=0)
     assert len(list(zarengine.augment_corpus(gold_file, tmp_path / "copies", workers=1, address="none"))) == 24
+
+
+def test_a_folder_of_the_first_release_is_finished_by_the_bundled_model_but_by_no_other(run, corpus, tmp_path):
+    command = ("resolve", corpus, "-o", out := tmp_path / "out")
+    run(*command, "--model", "ja")
+    (out / "part-000001.parquet").unlink()
+    plan = json.loads((out / "_plans/0.json").read_text())
+    del plan["digest"]
+    plan["settings"]["model"]["ja"] = "2b5422a34c0837066189696f486a190ca31b115dd913c9ae24cd9da385f52438"
+    (out / "_plans/0.json").write_text(json.dumps(plan))
+    other = Path(__file__).parent.parent / "released/stored/fused"
+    assert "another model.ja" in run(*command, "--model", other).err
+    assert run(*command, "--model", "ja").status == 0
+    assert len(pq.read_table(out)) == 10

@@ -57,7 +57,7 @@ def flat_batches(results: Results, kind: str | None) -> Iterator[pa.RecordBatch]
         raise ZarError(f"There is no table of {kind}. Give one of {', '.join([*_PATHS, *_PIECES])}.")
     rows = checked_rows(results)
     if kind is None:
-        kind, rows = _default_kind(rows)
+        kind, rows = default_kind(rows)
     groups = batched(rows, lambda row: len(row["text"] or ""))
     if kind in _PIECES:
         from zarengine.restore.pieces import piece_rows, piece_schema
@@ -75,7 +75,7 @@ def flat_batches(results: Results, kind: str | None) -> Iterator[pa.RecordBatch]
         yield _flat(batch, kind)
 
 
-def _default_kind(rows: Iterator[dict[str, Any]]) -> tuple[str, Iterator[dict[str, Any]]]:
+def default_kind(rows: Iterator[dict[str, Any]]) -> tuple[str, Iterator[dict[str, Any]]]:
     """Return the table that suits the first rows, and all the rows again."""
     seen = []
     for row in islice(rows, _LOOKED_AT):

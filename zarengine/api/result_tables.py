@@ -2,14 +2,14 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from tempfile import TemporaryFile
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zarengine.api.flat_tables import flat_batches
+from zarengine.api.flat_tables import default_kind, flat_batches
 from zarengine.corpus.typed_writer import Spool
 from zarengine.schema.errors import ZarError
 from zarengine.schema.results import OWN_LISTS
@@ -20,6 +20,7 @@ _SOURCES = {
     "bridges": "bridges",
     "mentions": "clusters",
     "sentences": "sentences",
+    "turns": "sentences",
     "words": "words",
 }
 """The column that each kind of row comes from."""
@@ -38,10 +39,10 @@ def as_table(batches: Iterable[pa.RecordBatch], kind: str | None) -> Iterator[pa
             if kind in _SOURCES and _SOURCES[kind] not in _own_lists(batch):
                 raise ZarError(f"This command finds no {kind}. Give --rows words or --rows documents.")
             for name in _own_lists(batch):
-                filled[name] += np.count_nonzero(pc.list_value_length(batch[name]))
+                filled[name] += int(np.count_nonzero(pc.list_value_length(batch[name])))
             accepted += batch["error"].null_count
             spool.add(batch)
-        kind = kind or _usual_kind(filled)
+        kind = kind or _usual_kind(filled, spool)
         if kind == DOCUMENTS:
             yield from (batch.drop_columns(_own_lists(batch)) for batch in spool)
             return
@@ -57,16 +58,16 @@ def _own_lists(batch: pa.RecordBatch) -> list[str]:
     return [field.name for field in batch.schema if field.name in ours and field.type in OWN_LISTS]
 
 
-def _usual_kind(filled: Counter[str]) -> str:
-    """Choose by the command, which shows in the columns. English has no arguments, but mentions."""
-    if "insertions" in filled:
+def _usual_kind(own_lists: Collection[str], batches: Iterable[pa.RecordBatch]) -> str:
+    """Choose by the command, which shows in the columns. For `resolve`, choose as `flatten` does."""
+    if "insertions" in own_lists:
         return DOCUMENTS
-    if "predicates" not in filled:
+    if "predicates" not in own_lists:
         return "words"
-    return "mentions" if filled["clusters"] and not filled["predicates"] else "arguments"
+    return default_kind(row for batch in batches for row in batch.to_pylist())[0]
 
 
 def _flattened(batch: pa.RecordBatch, kind: str) -> Iterator[pa.RecordBatch]:
-    yield from flat_batches(pa.Table.from_batches([batch.select(["id", _SOURCES[kind]])]), kind)
+    yield from flat_batches(pa.Table.from_batches([batch]), kind)
     if batch["error"].null_count < len(batch):
         yield batch.select(["id", "error"]).filter(batch["error"].is_valid())

@@ -75,7 +75,7 @@ class Writing:
         Literal["parquet", "jsonl"] | None, Option(help="The format of a folder's shards. Default: parquet.")
     ] = None
     rows: Annotated[
-        Literal["arguments", "bridges", "mentions", "sentences", "words", "documents"] | None,
+        Literal["arguments", "bridges", "mentions", "sentences", "turns", "words", "documents"] | None,
         Option(help="Write a flat table with these rows. Default: for .csv, .tsv and .xlsx, the one that suits."),
     ] = None
 

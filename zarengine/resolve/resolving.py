@@ -90,6 +90,7 @@ class ResolveStage:
         return self.listener.settings() | {
             "stage": "resolve",
             "model": {language: self._folder(language).fingerprint() for language in self.languages},
+            "bundled_model": self.options.model in (None, *bundled_languages()),
             "backend": choose_backend(self.folder, self._placement(self.folder)),
             "threshold": self.options.threshold,
         }

@@ -39,7 +39,7 @@ class Worker:
 
     def __init__(self, options: ReadOptions) -> None:
         os.environ["TOKENIZERS_PARALLELISM"] = "false"
-        self.options = options
+        self.reading = options
         self.stage: Any = None
 
     def ready(self, stored_stage: list[Any]) -> None:
@@ -58,7 +58,7 @@ class Worker:
             ray.get(journal.note.remote(shard.number, origin))
 
         self.ready(stored_stage)  # Ray may have restarted this actor while it was idle
-        processor = Processor(self.stage, self.options, False, blamed, announce if journal else None)
+        processor = Processor(self.stage, self.reading, False, blamed, announce if journal else None)
         batches = (piece.batch for piece in processor([shard]))
         return folder.write_shard(shard.number, batches) if folder else list(batches)
 
@@ -101,8 +101,8 @@ class _Call(NamedTuple):
     """What a worker is doing."""
 
     worker: Any
-    index: int | None
-    """Of its shard, or None while it waits for room or starts."""
+    shard_index: int | None
+    """Of the shard that it has, or None while it waits for room or starts."""
 
 
 class Actors:
@@ -176,18 +176,18 @@ class Actors:
             except RayTaskError as error:
                 raise error.cause from error
             except (RayActorError, OutOfMemoryError, ObjectLostError) as error:
-                if call.index is None:
+                if call.shard_index is None:
                     self._note_failed_start(error)
                 else:
-                    self._note_death(shards[call.index])
-                    heappush(queue, call.index)
+                    self._note_death(shards[call.shard_index])
+                    heappush(queue, call.shard_index)
                 self._start(call.worker)
                 continue
             self._idle.append(call.worker)
             self._failed_starts = 0
-            if call.index is not None:
-                unfinished.remove(call.index)
-                yield call.index, answer
+            if call.shard_index is not None:
+                unfinished.remove(call.shard_index)
+                yield call.shard_index, answer
 
     def _hire(self, count: int) -> None:
         for _ in range(count):
@@ -200,7 +200,7 @@ class Actors:
 
     def _resize(self, waiting_shards: int) -> None:
         """Ask for more workers while shards wait for one. Once none does, let go of the spare ones and their nodes."""
-        starting = [reference for reference, call in self._calls.items() if call.index is None]
+        starting = [reference for reference, call in self._calls.items() if call.shard_index is None]
         if not waiting_shards:
             for worker in self._idle + [self._calls.pop(reference).worker for reference in starting]:
                 self._workers.remove(worker)

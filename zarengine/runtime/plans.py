@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -17,8 +18,14 @@ from zarengine.runtime.output_folder import FORMAT_VERSION, OutputFolder, seal, 
 from zarengine.runtime.shards import Shard, files_of, plan_shards
 from zarengine.schema.errors import ZarError
 
-_FREE = {"backend"}
+_FREE = {"backend", "bundled_model", "bundled_detector"}
 """Settings that say how the answers are computed and not what they are, so that a rerun may change them."""
+_FIRST_BUNDLED = {
+    "2b5422a34c0837066189696f486a190ca31b115dd913c9ae24cd9da385f52438": "bundled_model",
+    "b843833894f9b23a017d41005344705ccf011e70f3d0a749e824323233a38421": "bundled_model",
+    "59e693e9e360dfa93a4873bff990db979a117438b0ea317cc92b701685a421e1": "bundled_detector",
+}
+"""The fingerprints of release 0.1.0's models, each with the setting that says whether its successor is in use."""
 _ANOTHER_FOLDER = "Put it back from a copy, or give another folder."
 
 
@@ -31,6 +38,7 @@ def plan_folder(
     by_url = {file.url: file for file in files}
     shards: list[Shard] = []
     generation = 0
+    is_upgrade = False
     while True:
         path = f"{folder.path}/{PLANS}/{generation}.json"
         # Another run's plan appears before its shards, so these are looked for in the other order.
@@ -41,16 +49,20 @@ def plan_folder(
             planned = {file.url for file in files_of(shards)}
             added = [file for file in files if file.url not in planned]
             if not added:
-                return shards
+                break
             described = [[_describe(part) for part in shard.parts] for shard in plan_shards(added, options)]
             plan = {"format_version": FORMAT_VERSION, "settings": settings, "shards": described}
             with suppress(FileExistsError):  # another run was quicker, and its plan holds
                 _create(folder, path, seal(plan))
         with unsealed(folder.store.cat_file(path), path, _ANOTHER_FOLDER) as plan:
-            _require_same_settings(folder, plan, settings)
+            is_upgrade |= _compare_settings(folder, plan["settings"], settings)
             for parts in plan["shards"]:
                 shards.append(Shard(len(shards), [_revive(folder, by_url, **part) for part in parts]))
         generation += 1
+    if is_upgrade:
+        remedy = "For the present models' answers throughout, give another folder."
+        print(f"The folder was begun with earlier bundled models, and their answers stay. {remedy}", file=sys.stderr)
+    return shards
 
 
 def _create(folder: OutputFolder, path: str, data: bytes) -> None:
@@ -70,13 +82,17 @@ def _create(folder: OutputFolder, path: str, data: bytes) -> None:
         os.unlink(draft)
 
 
-def _require_same_settings(folder: OutputFolder, plan: dict[str, Any], settings: dict[str, Any]) -> None:
-    before = _flatten(plan["settings"])
+def _compare_settings(folder: OutputFolder, stored: dict[str, Any], settings: dict[str, Any]) -> bool:
+    """Refuse settings that are not the folder's. Return whether an upgrade has replaced a bundled model since."""
+    before = _flatten(stored)
     now = _flatten(settings)
-    for name in before | now:
-        if name not in _FREE and before.get(name) != now.get(name):
+    changed = [name for name in before | now if name not in _FREE and before.get(name) != now.get(name)]
+    for name in changed:
+        is_successor = name in now and now.get(_FIRST_BUNDLED.get(str(before.get(name)), ""))
+        if not is_successor:
             change = f"another {name} ({before.get(name)!s:.40}, not {now.get(name)!s:.40})"
             raise ZarError(f"{folder.path} was written with {change}. Use the same again, or give another folder.")
+    return bool(changed)
 
 
 def _flatten(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:

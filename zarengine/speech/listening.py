@@ -52,6 +52,7 @@ class Listener:
             "language": language_code(self.options.language),
             "asr_model": self._asr_model,
             "detector": self._detector_folder.fingerprint(),
+            "bundled_detector": self.options.detector is None,
         }
 
     def transcribe(self, items: Sequence[Item], assumed: str | None = None) -> None:
