@@ -1,16 +1,19 @@
 import bz2
+import csv
 import gzip
 import json
 import lzma
+import os
 import re
+from threading import Thread
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from zarengine.corpus import lines
+from zarengine.corpus import lines, reader
 from zarengine.corpus.files import find_files
-from zarengine.corpus.formats import ENDINGS
+from zarengine.corpus.formats import ENDINGS, json_records
 from zarengine.corpus.reader import Part, ReadOptions, read_batches
 from zarengine.schema.errors import ZarError
 from zarengine.schema.records import MAX_CHARACTERS, SPEECH, Fields, error_reason
@@ -107,12 +110,87 @@ def test_quotes_in_unquoted_tsv_are_text(read):
     ]
 
 
-@pytest.mark.parametrize("encoding", ["cp932", "utf-16"])
-@pytest.mark.parametrize(("name", "content"), [("a.csv", CSV), ("a.jsonl", JSONL), ("a.txt", TEXTS[0])])
-def test_another_encoding_is_named_and_never_garbled(read, name, content, encoding):
-    rows = read(name, content.encode(encoding))
-    assert "--encoding" in rows[0]["error"]
-    assert all(row["error"] for row in rows)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp932", "euc-jp", "iso-2022-jp", "utf-16", "utf-16-le", "utf-32"])
+def test_the_encoding_is_detected(read, encoding):
+    assert [row["text"] for row in read("a.csv", CSV.encode(encoding))] == TEXTS
+
+
+def test_what_excel_saves_opens_with_no_option(read):
+    texts = ["髙橋さんは①の切符を買った。", "改札で落とした。"]
+    assert [row["text"] for row in read("a.csv", "\r\n".join(["本文", *texts]).encode("cp932"))] == texts
+    assert read("a.csv", "text\r\nZoë’s café is open.".encode("cp1252"))[0]["text"] == "Zoë’s café is open."
+
+
+def test_a_named_encoding_wins_and_json_is_utf8(read):
+    assert "--encoding" in read("a.txt", TEXTS[0].encode("cp932"), encoding="utf-8")[0]["error"]
+    for encoding in ("cp932", "utf-16"):
+        assert all("--encoding" in row["error"] for row in read("a.jsonl", JSONL.encode(encoding)))
+        assert [row["text"] for row in read("a.jsonl", encoding=encoding)] == TEXTS
+
+
+def test_utf8_stays_utf8_after_much_ascii_and_around_a_bad_byte(read):
+    assert read("a.txt", "plain words\n" * 20_000 + "姉が来た。", split="lines")[-1]["text"] == "姉が来た。"
+    rows = read("a.txt", "姉が来た。\n".encode() + b"\xff\n" + "本を読んだ。".encode(), split="lines")
+    assert [row["text"] for row in rows] == ["姉が来た。", None, "本を読んだ。"]
+
+
+@pytest.mark.parametrize("kept", [0, 1 << 20])
+def test_no_row_of_a_file_with_a_wrong_checksum_passes_as_good(read, monkeypatch, kept):
+    monkeypatch.setattr(reader, "_MOST_KEPT", kept)
+    data = gzip.compress(JSONL.encode() * 2000, compresslevel=0)
+    (row,) = read("a.jsonl.gz", data.replace("姉".encode(), "妹".encode(), 1))
+    assert re.match(r"a.jsonl.gz:1: Damaged file .*CRC.* whole file", row["error"])
+    assert [bool(row["error"]) for row in read("a.jsonl.gz", data + b"junk")][-2:] == [False, True]
+    assert len(read("a.jsonl.gz", data)) == 4000
+
+
+def test_a_json_array_is_read_item_by_item_whatever_its_length(read, monkeypatch):
+    for module in (lines, json_records):
+        monkeypatch.setattr(module, "LONGEST", 1000)
+    monkeypatch.setattr(json_records, "_BLOCK", 7)
+    records = [{"text": f"本{number}", "n": 10.5**number} for number in range(200)]
+    assert [row["text"] for row in read("a.json", json.dumps(records))] == [record["text"] for record in records]
+    rows = read("a.json", '[{"text": "a"}, 12345678901, {"text": "b"}, {"text": oops}, {"text": "c"}]')
+    assert [row["text"] or error_reason(row["error"]) for row in rows] == [
+        "a",
+        "Not a JSON object",
+        "b",
+        "Malformed JSON",
+    ]
+    assert [row["text"] for row in read("a.json", '[{"text": "a"},')] == ["a", None]
+
+
+def test_lines_with_broken_quotes_are_each_read_a_bounded_number_of_times(read, monkeypatch):
+    fed = []
+    parse = csv.reader
+    monkeypatch.setattr(csv, "reader", lambda source, **how: parse((fed.append(x) or x for x in source), **how))
+    rows = read("a.csv", "id,text\n" + 'a","b\n' * 1000 + "1,本\n")
+    assert [row["text"] for row in rows] == [None] * 1000 + ["本"]
+    assert len(fed) < 3000
+
+
+def test_linked_folders_and_pipes_are_read_and_the_rest_is_named(run, tmp_path):
+    for folder in ("in/2024", "in/.store", "far/inner"):
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "a.txt").write_text(folder)
+    for link, target in {"loop": "in", "up": ".", "far": "far", "latest": "in/2024", "kept": "in/.store"}.items():
+        (tmp_path / "in" / link).symlink_to(tmp_path / target)
+    (tmp_path / "far/back").symlink_to(tmp_path / "in")
+    (tmp_path / "in/notes.pdf").touch()
+    os.mkfifo(tmp_path / "in/pipe.csv")
+    writer = Thread(target=(tmp_path / "in/pipe.csv").write_text, args=("text\nnamed",), daemon=True)
+    writer.start()
+    source, sink = os.pipe()
+    os.write(sink, b'{"text": "substituted"}')
+    os.close(sink)
+    result = run("resolve", tmp_path / "in", tmp_path / "in/pipe.csv", f"/dev/fd/{source}")
+    os.close(source)
+    assert [row["text"] for row in result.rows] == ["in/2024", "far/inner", "in/.store", "named", "substituted"]
+    assert f"Skipped 1 (other formats): {tmp_path}/in/notes.pdf" in result.err
+
+
+def test_ids_keep_their_dots(read):
+    assert read("talk.1.conllu.gz", gzip.compress(b"1\tHi" + b"\t_" * 8))[0]["id"] == "talk.1"
 
 
 @pytest.mark.parametrize("compress", [gzip, bz2, lzma])
@@ -170,7 +248,7 @@ def test_folders_are_read_in_order_with_their_partitions(read, tmp_path):
         pq.write_table(pa.table({"text": ["本"], "error": [1.5]}), folder / "a.parquet")
     (tmp_path / "in" / "_SUCCESS").touch()
     (tmp_path / "in" / "notes.pdf").touch()
-    assert find_files(["in"], ENDINGS)[1] == 2
+    assert find_files(["in"], ENDINGS)[1] == {"in/_SUCCESS": "hidden", "in/notes.pdf": "other formats"}
     for name in ("in", "in/*/*/*.parquet"):
         assert [(row["id"], row["year"], row["code"], row["input_error"]) for row in read(name)] == [
             (f"in/year={year}/code=007/a.parquet:1", year, "007", 1.5) for year in (2020, 2021)

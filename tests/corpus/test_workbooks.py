@@ -40,3 +40,20 @@ def test_what_is_ambiguous_or_broken_is_named(run, tmp_path):
     )
     (tmp_path / "b.xlsx").write_text("text\n雨だ。")
     assert "Unreadable workbook" in run("resolve", tmp_path / "b.xlsx").rows[0]["error"]
+
+
+def test_a_stray_cell_is_named_before_the_sheet_is_laid_out(read_as_items, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["text"])
+    book.active.append(["雨だ。"])
+    book.active["XFD1000000"].style = "Note"  # which is formatted, but empty
+    book.save(tmp_path / "a.xlsx")
+    assert [item.text for item in read_as_items("a.xlsx")] == ["雨だ。"]
+    book.active["CU1000000"] = "x"
+    book.save(tmp_path / "a.xlsx")
+    assert "reach as far as CU1000000" in read_as_items("a.xlsx")[0].error
+
+
+def test_rows_and_columns_keep_their_numbers_wherever_the_table_starts(run, tmp_path):
+    (row,) = run("resolve", workbook(tmp_path / "a.xlsx", [[], [], [None, "text"], [None, "雨だ。", "メモ"]])).rows
+    assert (row["id"].rpartition(":")[2], row["column_3"]) == ("4", "メモ")

@@ -69,7 +69,7 @@ def test_given_labels_win_and_silence_has_none(run, said, jsonl, tmp_path, recor
     soundfile.write(tmp_path / "silent.wav", np.zeros(16000 * 6), 16000)
     given = [words[0] | {"accent": False}, {"text": "uh"}, words[1] | {"accent": True, "start": 0.3}, *words[2:]]
     records = [{"audio": str(recordings / "new.ogg"), "words": given}, {"audio": "silent.wav", "words": words}]
-    overlapping, silent = run("prosody", jsonl(records)).rows
+    overlapping, silent = run("prosody", jsonl(records), "--audio-root", recordings).rows
     assert [word["accent"] for word in overlapping["words"][:3]] == [False, None, True]
     assert silent["error"] is None
     assert {word[label] for word in silent["words"] for label in ("accent", "boundary", "nuclear")} == {None}
@@ -82,7 +82,7 @@ def test_faults_get_a_row_that_names_the_cause(run, said, jsonl, tmp_path, recor
     cases = [
         ("Missing audio", "absent.wav", words),
         ("Unreadable audio", "broken.wav", words),
-        ("Invalid audio", "http://127.0.0.1:9/a.wav", words),
+        ("Audio outside", "http://127.0.0.1:9/a.wav", words),
         (None, audio, [words[0] | {"end": 0.01}, *words[1:]]),
         (
             "Times pass the end",
@@ -94,7 +94,7 @@ def test_faults_get_a_row_that_names_the_cause(run, said, jsonl, tmp_path, recor
         ("Malformed words", audio, ["John"]),
         (None, audio, words),
     ]
-    result = run(command, jsonl({"audio": path, "words": own} for _, path, own in cases))
+    result = run(command, jsonl({"audio": path, "words": own} for _, path, own in cases), "--audio-root", recordings)
     assert result.status == 1
     assert [
         row["error"] and row["error"].split(": ")[1][: len(cause or "")]

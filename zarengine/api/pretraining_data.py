@@ -30,7 +30,7 @@ def mine_corpus(
     exclude: str | Iterable[str] | None = None,
     text_field: str = "text",
     id_field: str | None = None,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     split: str | None = None,
     input_format: str | None = None,
     max_errors: int | None = None,

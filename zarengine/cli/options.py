@@ -5,6 +5,7 @@ Typer its fields. So an option that is added to a group reaches every command th
 """
 
 import inspect
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
@@ -46,17 +47,23 @@ class Reading:
         str | None, Option(help="The field or column that holds the id. Default: id, else file:line.")
     ] = None
     split: Annotated[
-        Literal["lines", "paragraphs"] | None, Option(help="Make each line or paragraph of a text file a document.")
+        Literal["lines", "paragraphs"] | None,
+        Option(help="Make each line or paragraph of a text file a document, and each row of a table of speakers."),
     ] = None
-    encoding: Annotated[str, Option(help="The encoding of text files, such as cp932.")] = "utf-8"
+    encoding: Annotated[str | None, Option(help="The encoding of text files, such as cp932. Default: detected.")] = None
     input_format: InputFormat = None
+    audio_root: Annotated[
+        list[str] | None, Option(help="A folder or prefix, besides the input's, where a record's audio may lie.")
+    ] = None
 
     def read_options(self) -> "ReadOptions":
         """Return these options as the readers take them."""
         from zarengine.corpus.reader import ReadOptions
         from zarengine.schema.records import Fields
 
-        return ReadOptions(Fields(self.text_field, self.id_field), self.encoding, self.split, self.input_format)
+        fields = Fields(self.text_field, self.id_field)
+        roots = tuple(root if "://" in root else os.path.abspath(root) for root in self.audio_root or ())
+        return ReadOptions(fields, self.encoding, self.split, self.input_format, audio_roots=roots)
 
 
 @dataclass

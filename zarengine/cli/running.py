@@ -35,10 +35,12 @@ class Source(NamedTuple):
 
 
 def input_files(inputs: list[str], output: str | None, options: ReadOptions, audio_first: bool = False) -> Source:
-    """Find the files to read, and say how many others were passed over."""
+    """Find the files to read, and name those that are skipped."""
     files, skipped = find_inputs(inputs, output, options, audio_first)
-    if skipped:
-        print(f"Skipped {skipped:,} files that are hidden, of other formats, or second transcripts.", file=sys.stderr)
+    for reason in dict.fromkeys(skipped.values()):
+        names = [name for name, own in skipped.items() if own == reason]
+        shown = ", ".join(names[:5]) + f" and {len(names) - 5:,} more" * (len(names) > 5)
+        print(printable(f"Skipped {len(names):,} ({reason}): {shown}"), file=sys.stderr)
     return Source(files, options)
 
 
@@ -47,7 +49,7 @@ def files_or_text(inputs: list[str] | None, text: str | None, output: str | None
     if bool(inputs) == (text is not None):
         raise ZarError('Give either files to read (- for standard input) or --text "…".')
     if text is not None:
-        return Source([text_file(text)], ReadOptions(split=options.split))
+        return Source([text_file(text)], ReadOptions(encoding="utf-8", split=options.split))
     return input_files(inputs or [], output, options)
 
 

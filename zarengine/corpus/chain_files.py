@@ -6,7 +6,8 @@ from dataclasses import replace
 from zarengine.corpus.files import InputFile, find_files
 from zarengine.corpus.formats import CONLL_ENDINGS
 from zarengine.corpus.formats.conll import ProsodyColumns, parse_conll
-from zarengine.corpus.lines import problem_in, read_lines
+from zarengine.corpus.gold_files import labelled_lines
+from zarengine.corpus.lines import problem_in
 from zarengine.corpus.result_files import read_results
 from zarengine.schema.chains import ChainDocument
 from zarengine.schema.errors import ZarError
@@ -29,10 +30,10 @@ def read_chains(
     """Return all documents. Results of `zarengine prosody` replace the labels that are in the `columns`."""
     documents = []
     for file in find_conll(locations):
-        with file.raw() as raw:
-            lines = list(read_lines(file.decompress(raw), "utf-8"))
-        if any(problem_in(line.text, "utf-8") for line in lines):
-            raise ZarError(f"{file.name} is not in UTF-8. Save it so.")
+        with labelled_lines(file) as (decoded, encoding):
+            lines = list(decoded)
+        if any(problem_in(line.text, encoding) for line in lines):
+            raise ZarError(f"{file.name} has bytes that are not {encoding}. Save it as UTF-8.")
         for number, document in parse_conll(lines, file.stem, columns or ProsodyColumns()):
             if isinstance(document, str):
                 raise ZarError(f"{file.name}:{number}: {document}")

@@ -10,13 +10,13 @@ from zarengine.corpus.damage import damage_problem, is_damage
 from zarengine.corpus.files import InputFile, find_files
 from zarengine.corpus.formats import FORMATS
 from zarengine.corpus.formats.naist import split_of
-from zarengine.corpus.lines import Line, read_lines
+from zarengine.corpus.lines import Line, detect_encoding, read_lines
 from zarengine.corpus.reader import ReadOptions
 from zarengine.schema.errors import ZarError
 from zarengine.schema.gold import GoldDocument
 
 GOLD = ReadOptions(format="gold", labels=True)
-_CACHE_FORMAT = b"2"  # raise this when a file would be read differently
+_CACHE_FORMAT = b"3"  # raise this when a file would be read differently
 
 
 def find_gold(locations: Iterable[str], other_endings: Sequence[str] = ()) -> list[InputFile]:
@@ -52,8 +52,8 @@ def _parse(file: InputFile) -> list[GoldDocument]:
     from zarengine.corpus.formats.gold_corpus import parse_gold  # which loads rhoknp
 
     documents = []
-    with labelled_lines(file) as lines:
-        for number, document in parse_gold(lines, file.stem, "utf-8"):
+    with labelled_lines(file) as (lines, encoding):
+        for number, document in parse_gold(lines, file.stem, encoding):
             if isinstance(document, str):
                 raise ZarError(f"{file.name}:{number}: {document}")
             documents.append(document)
@@ -63,11 +63,13 @@ def _parse(file: InputFile) -> list[GoldDocument]:
 
 
 @contextmanager
-def labelled_lines(file: InputFile) -> Iterator[Iterator[Line]]:
-    """Open the lines of a labelled corpus. It is of use only whole, so any damage to it is an error."""
+def labelled_lines(file: InputFile) -> Iterator[tuple[Iterator[Line], str]]:
+    """Open a labelled corpus, and give its lines and their encoding. It is of use only whole: damage is an error."""
     with file.raw() as raw:
         try:
-            yield read_lines(file.decompress(raw), "utf-8")
+            stream = file.decompress(raw)
+            encoding = detect_encoding(stream)
+            yield read_lines(stream, encoding), encoding
         except Exception as error:
             if not is_damage(error):
                 raise

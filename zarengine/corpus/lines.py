@@ -3,14 +3,23 @@
 import codecs
 import io
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import IO, NamedTuple
 
+from zarengine.corpus.damage import is_damage
 from zarengine.schema.records import MAX_CHARACTERS, has_surrogate
 
 LONGEST = 16 * MAX_CHARACTERS
 """Characters in one record as stored: room for the longest document with every character escaped."""
 TOO_LONG = f"Record too long (over {LONGEST:,} characters). Split it into documents of at most {MAX_CHARACTERS:,}."
+_SAMPLE = 1 << 16  # bytes
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp932", "euc-jp", "iso-2022-jp", "cp1252"),
+)
+"""Those in which Japanese and English are saved. Among all encodings, a short text is too easily mistaken."""
 
 
 class Line(NamedTuple):
@@ -20,28 +29,58 @@ class Line(NamedTuple):
     text: str
 
 
-def read_lines(stream: IO[bytes], encoding: str, first: int = 1) -> Iterator[Line]:
-    """Yield lines. Bytes that are invalid in the encoding come as lone surrogates, which `problem_in` finds."""
+def sample_of(stream: IO[bytes]) -> bytes:
+    """Return a stream's first bytes, without using them up. Of a pipe, those are the ones that have arrived."""
+    if not stream.seekable():
+        return stream.peek(_SAMPLE)  # type: ignore[attr-defined]
+    start = stream.tell()
+    try:
+        return stream.read(_SAMPLE)
+    except Exception as error:
+        if not is_damage(error):
+            raise
+        return b""  # reading will report the damage in its turn
+    finally:
+        stream.seek(start)
+
+
+def detect_encoding(stream: IO[bytes]) -> str:
+    """Return the encoding of a stream of text."""
+    import chardet
+
+    found = chardet.detect(sample_of(stream), include_encodings=_ENCODINGS, no_match_encoding=None, compat_names=False)
+    return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
+
+
+@contextmanager
+def decoded(stream: IO[bytes], encoding: str) -> Iterator[IO[str]]:
+    """Open a stream as text. Bytes that are invalid in the encoding come as lone surrogates, for `problem_in`."""
     reader = io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")  # type: ignore[type-var]
     try:
-        for number, line in enumerate(iter(lambda: reader.readline(LONGEST + 1), ""), first):
-            rest = line
-            while len(rest) > LONGEST and not rest.endswith(("\n", "\r")):
-                rest = reader.readline(LONGEST + 1)
-            # Files that were joined with cat have a byte-order mark at every seam.
-            yield Line(number, line if len(line) > LONGEST else line.removeprefix("\ufeff"))
+        yield reader
     finally:
         if not stream.closed:
             reader.detach()
 
 
+def read_lines(stream: IO[bytes], encoding: str, first: int = 1) -> Iterator[Line]:
+    """Yield a stream's lines, numbered from `first`."""
+    with decoded(stream, encoding) as reader:
+        for number, line in enumerate(iter(partial(reader.readline, LONGEST + 1), ""), first):
+            rest = line
+            while len(rest) > LONGEST and not rest.endswith(("\n", "\r")):
+                rest = reader.readline(LONGEST + 1)
+            # Files that were joined with cat have a byte-order mark at every seam.
+            yield Line(number, line if len(line) > LONGEST else line.removeprefix("\ufeff"))
+
+
 def is_ascii_compatible(encoding: str) -> bool:
     """Say whether a byte 10 is always a line end in an encoding, and decoding can start after any."""
-    return codecs.lookup(encoding).name in ("utf-8", "cp932", "shift_jis", "euc_jp")
+    return codecs.lookup(encoding).name.startswith(("utf-8", "cp932", "shift_jis", "euc_j", "cp1252"))
 
 
 def look_ahead(
-    lines: Iterator[Line], count: int, until: Callable[[str], object] = lambda _: False
+    lines: Iterator[Line], count: int, until: Callable[[str], object] | None = None
 ) -> tuple[list[Line], Iterator[Line]]:
     """Return the first lines, up to one that `until` holds for, and then all lines from the first again.
 
@@ -52,7 +91,7 @@ def look_ahead(
     try:
         for line in islice(lines, count):
             head.append(line)
-            if until(line.text):
+            if until and until(line.text):
                 break
     except Exception as error:
         failure = error

@@ -1,9 +1,10 @@
 """Reads parts of files, in any of our formats, as batches of records."""
 
+import io
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import chain, groupby
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -14,11 +15,15 @@ from zarengine.corpus.formats import ENDINGS, reader_class
 from zarengine.corpus.lines import invalid_bytes
 from zarengine.schema.errors import ZarError
 from zarengine.schema.records import Fields, Record, batch_from_records
+from zarengine.schema.speech_fields import AudioAccess
 
 if TYPE_CHECKING:
     from zarengine.corpus.formats.interface import Reader
 
 _REPORT_EVERY = 32  # records
+_MOST_KEPT = 64 << 20  # decompressed bytes that are kept from checking a file, and so are not decompressed twice
+_SOUND: set[tuple[str, int, str]] = set()
+"""The URLs, sizes and versions of the compressed files that this process has checked for one of their parts."""
 Advance = Callable[[int], None]
 """Is told of stored bytes as they are read."""
 
@@ -41,25 +46,41 @@ class ReadOptions:
     """How to read files."""
 
     fields: Fields = Fields()  # noqa: RUF009 (it is frozen)
-    encoding: str = "utf-8"
+    encoding: str | None = None
+    """None detects it, except in JSON, which is UTF-8."""
     split: str | None = None
-    """For plain text: lines or paragraphs. None makes a file one document."""
+    """For plain text: lines or paragraphs. None makes a file one document, and a table of speakers a conversation."""
     format: str | None = None
     """None goes by each file's ending."""
     labels: bool = False
     """Whether records of a gold corpus carry their labels."""
+    audio_roots: tuple[str, ...] = ()
+    """Folders or prefixes, besides the input's own, in which a record's audio may lie."""
 
     def __post_init__(self) -> None:
         try:
-            "".encode(self.encoding)
+            "".encode(self.encoding or "utf-8")
         except LookupError as error:
             raise ZarError(f"There is no encoding {self.encoding}. Try utf-8, cp932, euc-jp or utf-16.") from error
         if self.split not in (None, "lines", "paragraphs"):
             raise ZarError(f"Cannot split text into {self.split}. Give lines or paragraphs.")
 
+    def settings(self) -> dict[str, Any]:
+        """Return what an output folder records of these options, so that a rerun reads the same records.
+
+        Naming UTF-8 or allowing more audio only mends rejected rows, and so is no change.
+        """
+        settings = asdict(self) | {"encoding": self.encoding or "utf-8"}
+        del settings["audio_roots"]
+        return settings
+
     def format_of(self, file: InputFile) -> str | None:
         """Return a file's format. For standard input it may not be known yet."""
         return self.format or ENDINGS.get(file.suffix)
+
+    def audio_access(self, file: InputFile) -> AudioAccess:
+        """Return where the `audio` of a file's records may lead. For a pipe, its own folder is the working folder."""
+        return AudioAccess(file.folder, (file.root or file.folder or ".", *self.audio_roots))
 
     def reader(self, part: Part) -> "Reader":
         """Return the reader for a part of a file."""
@@ -67,11 +88,11 @@ class ReadOptions:
 
     def can_cut(self, file: InputFile) -> bool:
         """Say whether a file's records may be shared among several shards."""
-        return self.reader(Part(file, file.size)).can_cut
+        return file.has_ranges and self.reader(Part(file, file.size)).can_cut()
 
     def can_seek(self, file: InputFile) -> bool:
         """Say whether reading a file may start at any line."""
-        return self.reader(Part(file, file.size)).can_seek
+        return self.reader(Part(file, file.size)).can_seek()
 
 
 def whole_files(files: Iterable[InputFile]) -> list[Part]:
@@ -96,15 +117,18 @@ def read_batches(
 
 def _read_part(part: Part, options: ReadOptions, advance: Advance, check: bool) -> Iterator[Record | pa.RecordBatch]:
     """Yield a part's records, tell `advance` of the progress, and turn damage into a last record."""
+    file = part.file
     reader = options.reader(part)
     reported = 0
-    with part.file.raw() as raw:
+    stream = None
+    with file.raw() as raw:
         start = 0 if part.first == 1 else None  # the stored byte at which the part's own records begin
         try:
-            for count, item in enumerate(reader.records(part.file.decompress(raw), check)):
+            stream, position = _checked(part, raw) if file.compression else (raw, raw.tell)
+            for count, item in enumerate(reader.records(stream, check)):
                 if part.size and (count % _REPORT_EVERY == 0 or not isinstance(item, Record)):
-                    start = raw.tell() if start is None else start
-                    done = max(reported, min(part.size, raw.tell() - start))
+                    start = position() if start is None else start
+                    done = max(reported, min(part.size, position() - start))
                     advance(done - reported)
                     reported = done
                 yield item
@@ -112,8 +136,40 @@ def _read_part(part: Part, options: ReadOptions, advance: Advance, check: bool) 
             if not is_damage(error):
                 raise
             # Of the parts that read through a damaged place, the last one reports it.
-            if part.end is None:
+            if part.end is None and stream is None:
+                yield Record(f"{file.name}:1", file.partitions, damage_problem(error, "of the whole file"))
+            elif part.end is None:
                 is_text = isinstance(error, UnicodeError)
                 problem = invalid_bytes(reader.encoding) if is_text else damage_problem(error, "from here on")
-                yield Record(f"{part.file.name}:{reader.reached}", part.file.partitions, problem)
+                yield Record(f"{file.name}:{reader.reached}", file.partitions, problem)
     advance(part.size - reported)
+
+
+def _checked(part: Part, raw: IO[bytes]) -> tuple[IO[bytes], Callable[[], int]]:
+    """Return a compressed file's content, and what tells how many of its stored bytes that has come to.
+
+    A checksum comes last, and when it fails any record before it may be altered. So the whole file is checked first.
+    """
+    file = part.file
+    identity = (file.url, file.size, file.version)
+    if identity not in _SOUND:
+        kept = io.BytesIO()
+        length = 0
+        stream = file.decompress(raw)
+        try:
+            for block in iter(lambda: stream.read(1 << 20), b""):
+                length += len(block)
+                if length <= _MOST_KEPT:
+                    kept.write(block)
+        except Exception as error:
+            # What comes before an early end, or before junk that follows the last checksum, is as it was written.
+            if not isinstance(error, EOFError) and not str(error).startswith("Not a gzipped file"):
+                raise
+            length = 0
+        if part.first > 1 or part.end is not None:
+            _SOUND.add(identity)
+        if 0 < length <= _MOST_KEPT:
+            kept.seek(0)
+            return kept, lambda: kept.tell() * file.size // length
+        raw.seek(0)
+    return file.decompress(raw), raw.tell

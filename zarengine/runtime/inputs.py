@@ -8,29 +8,31 @@ from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 from zarengine.corpus.files import STDIN, InputFile, find_files, locate, real_path
-from zarengine.corpus.formats import AUDIO_ENDINGS, ENDINGS
+from zarengine.corpus.formats import ENDINGS
 from zarengine.corpus.gold_files import find_gold
 from zarengine.corpus.reader import ReadOptions
-from zarengine.corpus.recordings import pair_recordings
+from zarengine.corpus.recordings import RTTM, pair_recordings
 from zarengine.schema.errors import ZarError
 
 
 def find_inputs(
     locations: Sequence[str], output: str | None, options: ReadOptions, audio_first: bool = False
-) -> tuple[list[InputFile], int]:
-    """Return the files to read, and how many others were passed over.
+) -> tuple[list[InputFile], dict[str, str]]:
+    """Return the files to read, and by name why each of the others in their folders is skipped.
 
     Audio gives way to its transcript. With `audio_first`, all other files give way to audio.
     """
+    skipped: dict[str, str] = {}
     if options.labels:
-        files, skipped = find_gold(locations), 0
+        files = find_gold(locations)
+    elif options.format:
+        files, skipped = find_files(locations, None)
     else:
-        files, skipped = find_files(locations, None if options.format else ENDINGS)
-        count, audio = len(files), [file for file in files if file.suffix in AUDIO_ENDINGS]
-        if not options.format:
-            files = (audio or files) if audio_first else pair_recordings(files, locations)
-        heard = {location for file in files for location in file.audio.values()}
-        skipped += max(0, count - len(files) - sum(file.location in heard for file in audio))
+        files, skipped = find_files(locations, [*ENDINGS, RTTM])
+        files, unused = pair_recordings(files, locations, options, audio_first)
+        skipped |= unused
+        if not files:
+            raise ZarError(f"{locations[0]} has only speakers' times. Give the recording or its transcript, beside it.")
     if output is not None:
         refuse_overlap(output, locations, files)
     else:

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
@@ -33,7 +33,7 @@ def plan_folder(
     folder: OutputFolder, files: Sequence[InputFile], options: ReadOptions, settings: dict[str, Any]
 ) -> list[Shard]:
     """Return all shards: those planned before, and new ones for added files."""
-    settings = json.loads(json.dumps(settings | {"reading": asdict(options), "format": folder.format}))
+    settings = json.loads(json.dumps(settings | {"reading": options.settings(), "format": folder.format}))
     folder.claim()
     by_url = {file.url: file for file in files}
     shards: list[Shard] = []
@@ -108,7 +108,7 @@ def _describe(part: Part) -> dict[str, Any]:
     return {
         "named": {"name": part.file.name, "partitions": part.file.partitions},
         "url": part.file.url,
-        "version": [part.file.size, part.file.version],
+        "version": [part.file.size, part.file.joint_version],
         "size": part.size,
         "first": part.first,
         "end": part.end,

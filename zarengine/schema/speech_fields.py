@@ -10,6 +10,8 @@ from urllib.parse import unquote
 SPEECH_FIELDS = ("turns", "words", "audio")
 _STORES = {"s3": "s3", "s3a": "s3", "gs": "gs", "gcs": "gs", "abfs": "abfs", "az": "abfs"}
 """The protocols of object stores, each with the usual one of its synonyms."""
+ANYWHERE = ("/", "s3://", "gs://", "abfs://")
+"""The roots that allow any file or bucket, for records that are the user's own: a program's, or training data."""
 _GIVEN = {"text", "start", "end", "speaker", "accent", "boundary"}
 _DERIVED = {"offset", "nuclear", "pitch"}
 
@@ -53,8 +55,8 @@ class AudioAccess(NamedTuple):
 
     folder: str = ""
     """The location, with its slash, that a relative path starts from. Empty is the working folder."""
-    roots: tuple[str, ...] | None = None
-    """The locations that the audio must be or lie under. None, for a program's own records, is any file or bucket."""
+    roots: tuple[str, ...] = ANYWHERE
+    """The locations that the audio must be or lie under."""
 
     def locate(self, audio: Any) -> str:
         """Return the location of a record's audio. Raise ValueError, with the record's problem, if it may not be."""
@@ -62,10 +64,9 @@ class AudioAccess(NamedTuple):
         is_path = isinstance(audio, str | PurePath) and path and "::" not in path and "\0" not in path
         is_absolute = "://" in path or path.startswith("/")
         location = _normalised(path if is_absolute else self.folder + path)
-        protocol, is_url, _ = location.partition("://")
-        if not is_path or (self.roots is None and is_url and protocol not in _STORES):
+        if not is_path:
             raise ValueError(f"Invalid audio ({audio!r:.60}). Give a path from the input file's folder.")
-        if self.roots is not None and not any(_lies_under(location, _normalised(root)) for root in self.roots):
+        if not any(_lies_under(location, _normalised(root)) for root in self.roots):
             remedy = "Move it there, or allow its folder with --audio-root."
             raise ValueError(f"Audio outside the input's folder ({location:.200}). {remedy}")
         return location

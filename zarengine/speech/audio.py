@@ -12,7 +12,8 @@ import soundfile
 import soxr
 from fsspec.implementations.local import LocalFileSystem
 
-from zarengine.corpus.files import locate
+from zarengine.corpus.files import file_info, locate
+from zarengine.schema.errors import ZarError
 from zarengine.schema.speech import RecordError
 
 MOST_HOURS = 12
@@ -23,8 +24,11 @@ _SECONDS = 20  # in a block
 
 def read_blocks(location: str, rate: int) -> Iterator[np.ndarray]:
     """Yield float32 samples x channels. A file's own faults are a `RecordError`, and those of its store are not."""
-    store, path = locate(location)
-    if not store.isfile(path):
+    try:
+        store, path = locate(location)
+    except ZarError as error:
+        raise RecordError(f"No driver for the audio ({location}). Install its store's fsspec driver.") from error
+    if file_info(store, path) is None:
         raise RecordError(f"Missing audio ({location}). Give its path from the input file's folder.")
     try:
         with _opened(location) as file, soundfile.SoundFile(os.dup(file.fileno())) as sound:

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from zarengine.corpus.formats.interface import Entry, LineReader, join_lines
-from zarengine.corpus.formats.knp import parse_knp
+from zarengine.corpus.formats.knp import knp_documents, parse_knp
 from zarengine.corpus.formats.naist import parse_naist
-from zarengine.corpus.formats.plain_text import paragraphs
 from zarengine.corpus.lines import Line, look_ahead, problem_in
 from zarengine.schema.gold import LABELS, GoldDocument
 
@@ -15,11 +14,11 @@ from zarengine.schema.gold import LABELS, GoldDocument
 def parse_gold(lines: Iterator[Line], name: str, encoding: str) -> Iterator[tuple[int, GoldDocument | str]]:
     """Yield each document's first line number, and the document or its problem.
 
-    In KNP, empty lines separate documents. A NAIST file, which alone has tabs, is one document with its file's `name`.
+    A NAIST file, which alone has tabs, is one document with its file's `name`.
     """
     head, lines = look_ahead(lines, 20)
     is_naist = any("\t" in line.text and not line.text.startswith("#") for line in head)
-    for number, text in [join_lines(lines)] if is_naist else paragraphs(lines):
+    for number, text in [join_lines(lines)] if is_naist else knp_documents(lines):
         if problem := problem_in(text, encoding):
             yield number, problem
             continue

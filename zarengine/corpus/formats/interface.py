@@ -1,13 +1,16 @@
 """What a format's reader is. Most need only subclass `DocumentReader` or `LineReader`, and write its one method."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 
-from zarengine.corpus.lines import LONGEST, Line, problem_in, read_lines
+from zarengine.corpus.damage import is_damage
+from zarengine.corpus.lines import LONGEST, Line, detect_encoding, look_ahead, problem_in, read_lines
 from zarengine.corpus.reader import Part, ReadOptions
 from zarengine.schema.records import Record
+from zarengine.schema.speech import SpeakerTurn
 from zarengine.schema.speech_fields import AudioAccess
 
 _AUDIO_SIZE = 6000  # the size, for batching, of a record that has audio
@@ -30,19 +33,22 @@ class Entry(NamedTuple):
 class Reader:
     """Reads one part of one file."""
 
-    can_cut = False
-    """Whether the file's records may be shared among several shards."""
-    can_seek = False
-    """Whether reading may start at any line."""
-
     def __init__(self, part: Part, options: ReadOptions) -> None:
         self.part = part
         self.file = part.file
         self.options = options
-        self.encoding = options.encoding
-        self.access = AudioAccess(self.file.folder)
+        self.encoding = options.encoding or "utf-8"
+        self.access = options.audio_access(self.file)
         self.reached = part.first
         """The least number that the next record can have, which a message about damage names."""
+
+    def can_cut(self) -> bool:
+        """Say whether the file's records may be shared among several shards."""
+        return False
+
+    def can_seek(self) -> bool:
+        """Say whether reading may start at any line."""
+        return False
 
     def entries(self, stream: IO[bytes]) -> Iterator[Entry]:
         """Yield the file's entries in order, given its decompressed bytes."""
@@ -60,18 +66,51 @@ class Reader:
                 return
             if number < self.part.first:
                 continue
-            if file.audio:
-                fields = self._with_audio(fields)
-            if "audio" in fields:
-                size = max(size, _AUDIO_SIZE)
             origin = f"{file.name}:{section}:{number}" if section else f"{file.name}:{number}"
+            fields = file.partitions | fields if file.partitions else fields
+            record = Record(origin, fields, problem, size, self.access)
+            if file.partners:
+                record = self._with_speakers(self._with_audio(record), is_first=self.reached == 1)
             self.reached = number + 1
-            yield Record(origin, file.partitions | fields, problem, size, self.access)
+            yield record._replace(size=max(size, _AUDIO_SIZE)) if "audio" in record.fields else record
 
-    def _with_audio(self, fields: dict[str, Any]) -> dict[str, Any]:
+    def _with_audio(self, record: Record) -> Record:
         """Give a transcript's record the recording that was paired with its id, or else with its file."""
-        paired = self.file.audio.get(str(fields.get("id"))) or self.file.audio.get("")
-        return fields | {"audio": fields.get("audio") or paired} if paired else fields
+        paired = self.file.audio.get(str(record.fields.get("id"))) or self.file.audio.get("")
+        if not paired or record.fields.get("audio"):
+            return record
+        return record._replace(fields={**record.fields, "audio": paired}, access=AudioAccess(roots=(paired,)))
+
+    def _with_speakers(self, record: Record, is_first: bool) -> Record:
+        """Give a record the turns that the RTTM file has for its id, for its file's stem, or for its only recording."""
+        if self.file.rttm is None or record.problem:
+            return record
+        recordings = self._diarisation
+        if isinstance(recordings, str):
+            return record._replace(problem=recordings)
+        wanted = [str(record.fields.get("id") or self.file.stem), self.file.stem]
+        if is_first and len(recordings) == 1:
+            wanted += recordings
+        name = next((name for name in wanted if name in recordings), None)
+        if name is None and recordings:
+            problem = (
+                f"No speakers for this recording ({self.file.rttm.name} lacks {wanted[0]!r}). Correct the id there."
+            )
+            return record._replace(problem=problem)
+        return record._replace(diarisation=recordings[name] if name else ())
+
+    @cached_property
+    def _diarisation(self) -> dict[str, list[SpeakerTurn]] | str:
+        """The turns of each recording in the RTTM file, or the problem with that file."""
+        from zarengine.corpus.formats.rttm import read_rttm
+
+        assert self.file.rttm
+        try:
+            return read_rttm(self.file.rttm)
+        except Exception as error:
+            if not isinstance(error, ValueError) and not is_damage(error):
+                raise
+            return f"Malformed RTTM ({self.file.rttm.name}: {error}). Correct it, or move it away."
 
 
 class LineReader(Reader):
@@ -81,8 +120,25 @@ class LineReader(Reader):
         """Yield the entries in the decoded lines."""
         raise NotImplementedError
 
+    def choose_encoding(self, stream: IO[bytes]) -> str:
+        """Return the encoding of a file for which the user named none."""
+        return detect_encoding(stream)
+
+    def first_lines(self, count: int) -> list[Line]:
+        """Open the file just to learn its encoding and how it starts, which decide whether it can be cut."""
+        with self.file.raw() as raw:
+            try:
+                stream = self.file.decompress(raw)
+                self.encoding = self.options.encoding or self.choose_encoding(stream)
+                return look_ahead(read_lines(stream, self.encoding), count)[0]
+            except Exception as error:
+                if not is_damage(error):
+                    raise
+                return []
+
     def entries(self, stream: IO[bytes]) -> Iterator[Entry]:
         """Decode the stream, from the part's own first line if its place is known."""
+        self.encoding = self.options.encoding or self.choose_encoding(stream)
         if not self.part.offset:
             return self.parse_lines(read_lines(stream, self.encoding))
         stream.seek(self.part.offset)

@@ -1,18 +1,43 @@
 """Gold corpora in KNP format: KWDLC, the Wikipedia Annotated Corpus, J-CRe3 and the Kyoto corpus."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
-from rhoknp import BasePhrase, Document
+from rhoknp import BasePhrase, Document, Sentence
 from rhoknp.cohesion import Argument, EndophoraArgument, ExophoraArgument, ExophoraReferent
 from rhoknp.props import DepType
+from rhoknp.utils.comment import extract_did_and_sid
 
+from zarengine.corpus.formats.interface import join_lines
+from zarengine.corpus.lines import Line
 from zarengine.schema.gold import Answers, GoldDocument, Phrase
 from zarengine.schema.relations import REFERENTS, referent_target
 
 # A relation's own tag, then the tags that also count as right.
 _TAGS = {"ga": ("ガ", "判ガ"), "o": ("ヲ",), "ni": ("ニ",), "ga2": ("ガ２",), "bridging": ("ノ", "ノ？")}
 _REFERENTS = dict(zip(("著者", "読者", "不特定:人", "不特定:物"), map(referent_target, REFERENTS), strict=True))
+_SENTENCE_IDS = [Sentence.SID_PAT_KWDLC, Sentence.SID_PAT_WAC, Sentence.SID_PAT]
+
+
+def knp_documents(lines: Iterable[Line]) -> Iterator[Line]:
+    """Yield each document's lines as one. An empty line or EOD ends it, and so does another document's sentence id."""
+    count = 0
+    latest = None
+
+    def document_number(line: Line) -> int | None:
+        nonlocal count, latest
+        if line.text.strip() in ("", "EOD"):
+            return None
+        if line.text.startswith("# S-ID:"):
+            name, _, _ = extract_did_and_sid(line.text.strip(), patterns=_SENTENCE_IDS)
+            count += name != latest
+            latest = name
+        return count
+
+    for number, run in groupby(lines, document_number):
+        if number is not None:
+            yield join_lines(run)
 
 
 def parse_knp(block: str) -> GoldDocument:
@@ -56,13 +81,9 @@ def _head_length(phrase: BasePhrase) -> int:
 def _voice(phrase: BasePhrase) -> str:
     """Go by the suffixes. れる and られる also mark ability and respect, and the corpora do not tell these apart."""
     suffixes = {morpheme.lemma for morpheme in phrase.morphemes if morpheme.pos == "接尾辞"}
-    return (
-        "passive"
-        if suffixes & {"れる", "られる"}
-        else "causative"
-        if suffixes & {"せる", "させる", "す", "さす"}
-        else "active"
-    )
+    if suffixes & {"れる", "られる"}:
+        return "passive"
+    return "causative" if suffixes & {"せる", "させる", "す", "さす"} else "active"
 
 
 def _answers(phrase: BasePhrase) -> dict[str, Answers]:

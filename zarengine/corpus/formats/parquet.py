@@ -23,7 +23,9 @@ _ANYWHERE = AudioAccess()
 class ParquetReader(Reader):
     """Reads rows, numbered from 1. A damaged row group costs only its own rows."""
 
-    can_cut = True
+    def can_cut(self) -> bool:
+        """Say that rows may be shared among shards."""
+        return True
 
     def records(self, stream: IO[bytes], check: bool) -> Iterator[Record | pa.RecordBatch]:
         """Yield the part's rows as batches of records."""

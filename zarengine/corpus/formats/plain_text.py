@@ -3,11 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from typing import IO
 
+from zarengine.corpus.formats.delimited import TsvReader
 from zarengine.corpus.formats.interface import Entry, LineReader, join_lines
 from zarengine.corpus.formats.json_records import JsonLinesReader
-from zarengine.corpus.lines import Line, is_ascii_compatible, look_ahead, problem_in
-from zarengine.corpus.reader import Part, ReadOptions
+from zarengine.corpus.formats.speaker_labels import dialogue_turns
+from zarengine.corpus.formats.tabular import HEADER_WITHIN
+from zarengine.corpus.lines import Line, is_ascii_compatible, look_ahead, problem_in, sample_of
+from zarengine.schema.records import MAX_CHARACTERS
 
 _JSON_OBJECT = re.compile(r'\s*\{\s*"')
 _JSON_WITHIN = 20  # lines
@@ -21,30 +25,52 @@ def paragraphs(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 class TextReader(LineReader):
-    """Reads plain text."""
+    """Reads plain text. Unless it is to be split, it may turn out to be a table or a conversation."""
 
-    def __init__(self, part: Part, options: ReadOptions) -> None:
-        super().__init__(part, options)
-        self.can_cut = options.split is not None
-        self.can_seek = options.split == "lines" and is_ascii_compatible(self.encoding)
+    def can_cut(self) -> bool:
+        """Say whether the file is split into documents."""
+        return self.options.split is not None
+
+    def can_seek(self) -> bool:
+        """Say whether each line is a document, in an encoding that can be entered anywhere."""
+        if self.options.split != "lines":
+            return False
+        self.first_lines(0)
+        return is_ascii_compatible(self.encoding)
 
     def parse_lines(self, lines: Iterator[Line]) -> Iterator[Entry]:
         """Yield the whole text, or its lines or paragraphs that are not blank."""
-        split = self.options.split
-        if split == "lines":
-            documents: Iterable[Line] = (line for line in lines if line.text.strip())
-        elif split == "paragraphs":
-            documents = paragraphs(lines)
-        else:
-            documents = [join_lines(lines)]
-        for number, text in documents:
+        if self.options.split:
+            return self._split(lines)
+        # What Excel saves as "Unicode text" is TSV under the ending .txt.
+        table = TsvReader(self.part, self.options)
+        table.encoding = self.encoding
+        head, lines = look_ahead(lines, HEADER_WITHIN)
+        return table.parse_lines(lines) if table.has_columns(head) else iter([self._whole(join_lines(lines).text)])
+
+    def _split(self, lines: Iterator[Line]) -> Iterator[Entry]:
+        by_line = self.options.split == "lines"
+        for number, text in (line for line in lines if line.text.strip()) if by_line else paragraphs(lines):
             problem = problem_in(text, self.encoding)
-            fields = {} if problem else {self.options.fields.text: text.rstrip("\r\n") if split else text}
-            yield Entry(number, fields, problem, len(text))
+            yield Entry(number, {} if problem else {self.options.fields.text: text.rstrip("\r\n")}, problem, len(text))
+
+    def _whole(self, text: str) -> Entry:
+        problem = problem_in(text, self.encoding)
+        if problem:
+            return Entry(1, {}, problem, len(text))
+        turns = dialogue_turns(text) if len(text) <= MAX_CHARACTERS else None
+        if turns is None:
+            return Entry(1, {self.options.fields.text: text}, size=len(text))
+        spoken = "\n".join(turn["text"] for turn in turns)
+        return Entry(1, {self.options.fields.text: spoken, "turns": turns}, size=len(text))
 
 
 class UnnamedReader(TextReader):
     """Reads a pipe: as JSON Lines if one of its first lines opens an object, and otherwise as plain text."""
+
+    def choose_encoding(self, stream: IO[bytes]) -> str:
+        """Return UTF-8 for JSON, as for a file of it."""
+        return "utf-8" if sample_of(stream).startswith(b'{"') else super().choose_encoding(stream)
 
     def parse_lines(self, lines: Iterator[Line]) -> Iterator[Entry]:
         """Yield the entries of whichever format it is."""

@@ -16,6 +16,7 @@ from zarengine.runtime.inputs import find_inputs
 from zarengine.schema.errors import ZarError, require_extra
 from zarengine.schema.records import error_message
 from zarengine.schema.speech import UNKNOWN, YES, RecordError, Speech
+from zarengine.schema.speech_fields import ANYWHERE
 from zarengine.speech.prosody.detector import DetectorSettings
 from zarengine.speech.prosody.event_cnn import ProsodyModel
 from zarengine.text.items import read_items
@@ -47,7 +48,7 @@ def _read_records(locations: list[str]) -> Iterator[tuple[str, Speech]]:
     if not locations:
         return
     files = find_inputs(locations, None, ReadOptions())[0]
-    for records in read_batches(whole_files(files), ReadOptions()):
+    for records in read_batches(whole_files(files), ReadOptions(audio_roots=ANYWHERE)):
         for item in read_items(records, None):
             if item.error or not (item.speech and item.speech.audio and item.speech.timed.any()):
                 raise ZarError(item.error or f"{item.origin} has no audio, or no words with times. Give it both.")
