@@ -186,3 +186,8 @@ def test_a_file_is_synced_before_it_is_renamed_and_keeps_its_permissions(tmp_pat
         assert draft.stat().st_mode & 0o077 == 0
     assert synced == [(path.stat().st_ino, "old"), (tmp_path.stat().st_ino, "new")]
     assert path.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_time_that_python_cannot_hold():
+    batch = pa.record_batch({"until": pa.array([253402300800], pa.timestamp("s"))})
+    assert written([batch], "jsonl") == [{"until": "10000-01-01T00:00:00"}]

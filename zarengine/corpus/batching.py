@@ -10,7 +10,7 @@ T = TypeVar("T")
 _FIRST = 2_000  # characters in the first batch, which is small so that answers come at once
 _USUAL = 48_000
 _MOST_RECORDS = 1024
-_PATIENCE = 0.2  # seconds that a live source has to fill a batch
+_PATIENCE = 0.1  # seconds that a live source has to fill a batch
 
 
 def batched(items: Iterable[T], size: Callable[[T], int], live: bool = False) -> Iterator[list[T]]:

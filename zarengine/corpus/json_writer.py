@@ -48,7 +48,13 @@ def as_json(array: pa.Array) -> pa.Array:
     """Return the JSON text of each value of a user's column. Times are in ISO 8601, bytes in base64, NaN is null."""
     if array.type == JSON:
         return _made_valid(array.storage)
-    values = _finite(array.to_pylist())
+    try:
+        values = _finite(array.to_pylist())
+    except (ValueError, OverflowError):
+        if not pa.types.is_temporal(array.type):
+            raise
+        # Python's times have neither nanoseconds nor years past 9999.
+        values = pc.replace_substring(array.cast(pa.string()), " ", "T").to_pylist()
     return strings([json.dumps(value, ensure_ascii=False, default=_as_string) for value in values])
 
 

@@ -99,5 +99,8 @@ def _watched_folder() -> Iterator[str]:
     fits = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TMPDIR
     scratch = tempfile.mkdtemp(prefix="zar-", dir=None if fits else "/tmp")
     command = [sys.executable, "-I", "-S", janitor.__file__, scratch]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True):
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True)
+    try:
         yield scratch
+    finally:
+        process.communicate(b"\n")

@@ -1,6 +1,7 @@
 """A small program that clears up after a private Ray, whose agents and files would outlive a driver that is killed.
 
-Its standard input is a pipe from the driver, which closes however the driver ends. It imports nothing of ours.
+Its standard input is a pipe from the driver. A byte comes when the driver is done with Ray, and the pipe closes if the
+driver dies. It imports nothing of ours.
 """
 
 import os
@@ -22,5 +23,5 @@ def clear_up(scratch: str) -> None:
 
 
 if __name__ == "__main__":
-    sys.stdin.buffer.read()
+    sys.stdin.buffer.read(1)
     clear_up(sys.argv[1])
