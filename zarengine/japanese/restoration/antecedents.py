@@ -74,13 +74,21 @@ class Antecedents:
             self._names[end] = self._find_name(span["start"], end)
         return self._names[end]
 
-    def is_mentioned(self, span: Row, name: str, start: int, end: int) -> bool:
-        """Say whether the text `start:end` has a span, another mention of its cluster, or its name."""
-        ends = self._ends[self._cluster_at[span["end"]]] if span["end"] in self._cluster_at else [span["end"]]
-        if bisect_right(ends, start) < bisect_right(ends, end):
+    def is_mentioned(self, argument: Row, name: str, start: int, end: int, predicate: Row) -> bool:
+        """Say whether the text `start:end` has an argument, its name, or another mention of its cluster.
+
+        In 近衛基通の養母。 the predicate is such a mention, and does not count. None counts where `needed` is given.
+        """
+        own_end = argument["end"]
+        if start < own_end <= end:
             return True
+        if own_end in self._cluster_at and argument.get("needed") is None:
+            ends = self._ends[self._cluster_at[own_end]]
+            inside = ends[bisect_right(ends, start) : bisect_right(ends, end)]
+            if any(not predicate["start"] < other <= predicate["end"] for other in inside):
+                return True
         passage = self._grammar.prose.words(start, end).replace(" ", "")
-        own = self._noun(span["start"], span["end"])
+        own = self._noun(argument["start"], own_end)
         return name.replace(" ", "") in passage or (len(own) > 1 and tells_who(own) and own in passage)
 
     def link_score(self, end: int) -> float | None:

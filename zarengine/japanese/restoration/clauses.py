@@ -46,6 +46,7 @@ _OPENING = re.compile(
 _LIST_MARKER = re.compile(
     r"[(（]?\d{1,3}[.．)）](?!\d)|[①-⑳]|[^\s、。：:「]{1,12}[：:](?!\d|//)|【[^】]{1,30}】|@\S{1,20}\s"
 )
+_FINAL_ASIDE = re.compile(r"[（(][^（）()]*+[）)]。?$")
 _IN_IDIOMS = frozenset("気目手耳口腹身足頭顔胸心首腰肩鼻息骨歯舌虫")
 """Nouns that make one verb with what follows, as in 気がつく."""
 
@@ -96,7 +97,9 @@ class Clauses:
         self.utterance = utterance
         self._utterances = utterances
         self._first = grammar.first(utterance.start)
-        self._last = grammar.last(utterance.end)
+        aside = _FINAL_ASIDE.search(grammar.text, utterance.start + 1, utterance.end)
+        self._end = aside.start() if aside else utterance.end
+        self._last = grammar.last(self._end)
         self._set_phrases = [
             found.span() for found in SET_PHRASE.finditer(grammar.text, utterance.start, utterance.end)
         ]
@@ -134,6 +137,8 @@ class Clauses:
                     break
                 if not clause.is_grammatical:
                     start = clause.end + 1
+        if is_topic:
+            start = max((at + 1 for at in range(start + 1, limit) if self._ends_statement(at)), default=start)
         return self._after_opening(start, limit)
 
     def object_place(self, target: Clause) -> int:
@@ -179,7 +184,7 @@ class Clauses:
             return Ending.LINKED if is_clipped_verb else Ending.EMBEDDED
         # A wrapper may start among the particles of the predicate's own phrase.
         for at in range(end + 1, first, -1):
-            if _WRAPPER.fullmatch(grammar.text, grammar.start[at], self.utterance.end):
+            if _WRAPPER.fullmatch(grammar.text, grammar.start[at], self._end):
                 return Ending.MAIN
         has_comma = bool(grammar.flags[end] & words.COMMA)
         final = end
@@ -200,6 +205,16 @@ class Clauses:
         if flags & words.CONTINUATIVE and (has_comma or flags & words.VERB):
             return Ending.LINKED
         return Ending.EMBEDDED
+
+    def _ends_statement(self, at: int) -> bool:
+        """Say whether a word is a comma that could as well be a full stop, as in 聞いたぞ、 or 高いが、."""
+        flags = self.grammar.flags
+        if not flags[at] & words.COMMA or not self._is_own(at):
+            return False
+        spelling = self.grammar.spelling(at - 1, at - 1)
+        if flags[at - 1] & words.JOINS:
+            return spelling.startswith(("が", "け"))
+        return bool(flags[at - 1] & words.CONCLUDES) and spelling != "か" and not flags[at + 1] & words.PARTICLE
 
     def _is_own(self, word: int) -> bool:
         """Say whether a word is of this utterance, and not in brackets within it."""

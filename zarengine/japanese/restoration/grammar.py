@@ -55,7 +55,7 @@ CAUSATIVE = _flag(pos("助動詞") & word("せる", "させる"))
 # What an auxiliary follows in ている, てはいけない, ではない, ばいい, かもしれない and ことができる.
 _BEFORE_HELPER = (
     *("て", "で", "ては", "では", "ても", "でも", "ちゃ", "じゃ", "ば", "たら", "くは", "くも", "には", "にも"),
-    *("ことが", "ことは", "ことも", "ことに", "ように", "うと", "たり", "だり"),
+    *("ことが", "ことは", "ことも", "ことに", "ように", "うと", "たり", "だり", "ないと", "しか"),
 )
 _FIXED_PAIRS = {
     "あっという": ("ま", "間"),
@@ -107,6 +107,8 @@ class Grammar:
         if before & SYMBOL or self.text[self.end[at - 1] : self.start[at]].isspace():
             return True
         if before & MODIFIER or (before & NOUN and own & (NOUN | LIGHT) and not before & (TIME | PRONOUN)):
+            return False
+        if before & ADVERB and own & LIGHT:
             return False
         if before & CONTINUATIVE and own & (VERB | HELPER) and (before & VERB or own & HELPER):
             return False

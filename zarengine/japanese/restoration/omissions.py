@@ -22,11 +22,11 @@ _BY_VOICE = {words.PASSIVE: {"ga": "ni", "o": "ga"}, words.CAUSATIVE: {"ga": "ni
 _BY_REFERENT = {"author": "I", "reader": "you"}
 _TURNED = {"I": "you", "we": "you", "you": "I"}
 _PERSON_BY_MOOD = {
-    "we": re.compile(r"ましょう(?!か)"),
     "I": re.compile(
         r"(?:[えけげせてねべめれ]ば|たら|ても)(?:いい|よい|良い|よろしい)[ぁ-ゖ]*か"  # asks for leave or advice
-        r"|^[おご][一-鿿]{1,2}[ぁ-ゖ]?(?:し(?:ま|て|た)|する|いたし|致し|申し上げ)"  # is humble
+        r"|^[おご][一-鿿]{1,2}[ぁ-ゖ]?(?:し(?:ま|て|た)|いたし|致し|申し上げ)"  # is humble
     ),
+    "we": re.compile(r"(?<!でき|出来|あり|なり|ざい)ましょう(?!か)"),
     "you": re.compile(r"(?:ください|下さい|なさい)(?!ま[すし])"),
 }
 """Endings that leave no doubt about who is to act."""
@@ -123,7 +123,8 @@ class Omissions:
         """Return I, we or you, as the one who utters the clause would call an argument, or None for anyone else."""
         person = argument.get("person") or _BY_REFERENT.get(argument["referent"])
         if not person and not argument["referent"]:
-            person = person_of(argument["text"])
+            # 当社 is no "we" where results know it for a shrine's name.
+            person = None if argument.get("entity") else person_of(argument["text"])
             if person and argument.get("speaker") != clause.predicate.get("speaker"):
                 person = _TURNED[person]
             if utterance.inside is None and self._utterances.is_quoted(argument["start"]):
@@ -191,7 +192,8 @@ class Omissions:
             subjects = (found["text"] for found in arguments if found["kind"] == "overt" and found["case"] == "ga")
             if any(decisive.name.endswith(subject) and len(subject) > 1 for subject in subjects):
                 return True
-            return any(self._antecedents.is_mentioned(gap.argument, gap.name, start, end) for gap in gaps)
+            is_mentioned = self._antecedents.is_mentioned
+            return any(is_mentioned(gap.argument, gap.name, start, end, gap.clause.predicate) for gap in gaps)
         if any(not gap.argument["referent"] and start < gap.argument["end"] <= end for gap in gaps):
             return True
         own = self._utterances.brackets_at(decisive.clause.predicate["start"])
