@@ -13,7 +13,7 @@ from zarengine.restore.writing import restore_rows
 from zarengine.schema.arrays import strings
 from zarengine.schema.checking import located
 from zarengine.schema.records import COLUMNS, output_names
-from zarengine.schema.restore_options import RestoreOptions
+from zarengine.schema.restore_options import LEAST_SCORE, RestoreOptions
 from zarengine.schema.results import INSERTION, LINKS, RESULTS
 from zarengine.text.items import Item, read_items
 from zarengine.text.rows import make_rows
@@ -42,7 +42,8 @@ class RestoreStage:
     def settings(self) -> dict[str, Any]:
         """Return all that decides the results, as JSON values."""
         restoring = self.options.settings()
-        if "needed" in self.resolver.folder.config.options:
+        # The default threshold is recorded as LEAST_SCORE, but means another for `needed` than that value does.
+        if self.options.threshold == LEAST_SCORE and "needed" in self.resolver.folder.config.options:
             restoring["least_needed"] = self.options.least_needed
         return self.resolver.settings() | {"stage": "restore", "restoring": restoring}
 
