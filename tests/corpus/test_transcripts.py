@@ -478,3 +478,13 @@ def test_pairing_goes_by_folder_and_stem_or_by_a_parsed_field(tmp_path, monkeypa
     ]
     assert not any(file.audio for file in found)
     assert list(skipped) == ["a/1.wav", "a/2.wav", "a/会議.wav", "b/7.rttm"]
+
+
+def test_substation_subtitles_have_their_actors_as_speakers(heard):
+    events = [
+        r"Dialogue: 0,0:00:04.00,0:00:05.00,Default,母,0,0,0,,焼いた, 食べた",
+        r"Comment: 0,0:00:02.00,0:00:03.00,Default,,0,0,0,,要確認",
+        r"Dialogue: 0,0:00:01.00,0:00:03.50,Default,父,0,0,0,,{\i1}魚を\N釣った",
+    ]
+    item = heard("a.ass", "\r\n".join(["[Script Info]", "ScriptType: v4.00+", "[Events]", *events]))
+    assert (said(item), times(item)) == ([("父", "魚を釣った"), ("母", "焼いた, 食べた")], [1, 4])

@@ -34,6 +34,7 @@ FORMATS = {
     "textgrid": Format("textgrid.TextGridReader", (".textgrid",)),
     "ctm": Format("ctm.CtmReader", (".ctm",)),
     "subtitles": Format("subtitles.SubtitleReader", (".vtt", ".srt")),
+    "substation": Format("substation.SubStationReader", (".ass", ".ssa")),
     "audio": Format("sound.AudioReader", (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".mp4", ".webm", ".aac")),
 }
 """By the name that `--input-format` takes."""
