@@ -62,7 +62,7 @@ def print_curve(path: str, model: str | None) -> None:
 def names_beside(rows: Sequence[Row], language: str) -> Iterator[list[Naming]]:
     """Yield the names that each row gets by default."""
     for proposed in resolve_name(PROPOSERS[language])(rows, [prose_of(row) for row in rows], RestoreOptions()):
-        yield [found for found in proposed if isinstance(found, Naming) and not found.is_repeated]
+        yield [found for found in proposed if isinstance(found, Naming) and found.fits_beside]
 
 
 def judge_japanese(document: GoldDocument, namings: Sequence[Naming]) -> Iterator[tuple[Naming, bool]]:

@@ -104,7 +104,7 @@ def _namings(row: Row, prose: Prose) -> Iterator[Naming]:
         replacement, replaced_end = _replacement(text, start, end, name)
         if replacement and not any(map(str.isalnum, so_far)):
             replacement = replacement[0].upper() + replacement[1:]
-        yield Naming(start, _word_end(text, end), name, score, is_repeated, replacement, replaced_end)
+        yield Naming(start, _word_end(text, end), name, score, not is_repeated, replacement, replaced_end)
 
 
 def _speakers(row: Row, text: str) -> Iterator[_Mention]:

@@ -69,7 +69,7 @@ def _edits(proposed: Iterable[Omission | Naming], prose: Prose, options: Restore
                 yield _Edit(offset, offset, prose.escape(written), found.case, score, found.predicate)
         elif options.replace and found.replacement and prose.can_replace(found.start, found.replaced_end):
             yield _Edit(found.start, found.replaced_end, prose.escape(found.replacement), None, found.score, None)
-        elif not found.is_repeated:
+        elif found.fits_beside:
             offset = prose.after(found.end)
             # Without brackets, a name would run into its pronoun.
             opening, closing = tuple(options.brackets or RestoreOptions.brackets)

@@ -23,8 +23,8 @@ class Naming(NamedTuple):
     end: int
     name: str
     score: float | None
-    is_repeated: bool
-    """Whether its sentence has the name already, so that writing it beside the pronoun would add nothing."""
+    fits_beside: bool
+    """Whether to write it beside the pronoun: its sentence does not have it yet, and no word goes on there."""
     replacement: str | None
     """What can take the place of `start:replaced_end`, or None if no words would be grammatical there."""
     replaced_end: int

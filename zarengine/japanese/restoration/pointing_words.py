@@ -16,7 +16,7 @@ _KINDS = "社氏県市町村区郡州島国藩寺院校駅線党省庁署局会�
 _POINTING = re.compile(
     r"(?P<person>彼女|彼|かれ)(?![ら等方岸此氏処奴是]|たち|達|の[地国])"
     r"|(?P<people>彼[ら等]|彼女(?:たち|達|ら))"
-    r"|同(?P<date>年度?|月|日)(?![代齢輩生配])"
+    r"|同(?P<date>年度?|月|日)(?![代齢輩生配経本])"
     rf"|同(?P<kind>大学|容疑者|被告|[{_KINDS}])"
     r"|[こそ]の(?=[一-鿿ァ-ヺ])(?![年月日時頃間後他中])"
 )
@@ -54,14 +54,19 @@ def name_pointing_words(grammar: Grammar, antecedents: Antecedents) -> Iterator[
         first = grammar.first(start)
         if match.lastgroup is None:
             end = grammar.end[_last_noun(grammar, first + 1)]
-        is_whole = grammar.start[first] == start and grammar.end[grammar.last(end)] == end
+        last = grammar.last(end)
+        is_whole = grammar.start[first] == start and grammar.end[last] == end
         name = _name(match, end, grammar, antecedents) if is_whole else ""
         if not tells_who(name):
             continue
         sentence_start, sentence_end = grammar.sentence(start)
         is_repeated = (sentence_start, name) in named or name in tidy(grammar.text[sentence_start:sentence_end])
-        named.add((sentence_start, name))
-        yield Naming(start, end, name, antecedents.link_score(end), is_repeated, name, end)
+        following = grammar.flags[last + 1 : last + 2]
+        has_suffix = any(flags & (words.NOUN | words.STARTS) == words.NOUN for flags in following)  # as in 同市営
+        fits_beside = not is_repeated and not has_suffix
+        if fits_beside:
+            named.add((sentence_start, name))
+        yield Naming(start, end, name, antecedents.link_score(end), fits_beside, name, end)
 
 
 def _last_noun(grammar: Grammar, at: int) -> int:
@@ -84,6 +89,8 @@ def _name(match: re.Match[str], end: int, grammar: Grammar, antecedents: Anteced
     if not match["kind"]:
         is_fuller = linked.endswith(kind) and linked != kind and antecedents.is_named(end, linked, words.PROPER)
         return linked if is_fuller else ""
+    if kind != "社" and linked.isascii() and linked:
+        return linked  # an abbreviation does not show its kind
     return _latest_of_kind(grammar, match.start(), kind, linked)
 
 
