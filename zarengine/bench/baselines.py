@@ -75,14 +75,16 @@ def _int8_bert() -> bytes:
     from onnx import TensorProto, helper, numpy_helper
 
     random = np.random.default_rng(0)
-    nodes = []
+    nodes: list[Any] = []
     weights: dict[str, np.ndarray] = {}
 
     def node(operator: str, *inputs: str | np.ndarray, outputs: int = 1, domain: str = "", **attributes: Any) -> Any:
         """Add an operator, whose inputs are weights or earlier outputs, and return the names of its outputs."""
         name = f"node{len(nodes)}"
         input_names = [f"{name}.in{at}" if isinstance(given, np.ndarray) else given for at, given in enumerate(inputs)]
-        weights.update((own, given) for own, given in zip(input_names, inputs, strict=True) if own is not given)
+        for input_name, given in zip(input_names, inputs, strict=True):
+            if isinstance(given, np.ndarray):
+                weights[input_name] = given
         output_names = [f"{name}.out{at}" for at in range(outputs)]
         nodes.append(helper.make_node(operator, input_names, output_names, domain=domain, **attributes))
         return output_names if outputs > 1 else output_names[0]

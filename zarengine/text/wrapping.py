@@ -7,20 +7,13 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
-from zarengine.text.sentences import (
-    LONGEST,
-    QUOTATION_MARKS,
-    enclosed,
-    is_complete,
-    is_politely_complete,
-    takes_up_quotation,
-)
+from zarengine.text.end_marks import NEARBY, is_complete, is_politely_complete, takes_up_quotation
+from zarengine.text.sentences import LONGEST, QUOTATION_MARKS, enclosed
 from zarengine.text.symbols import BULLET, FEELING, PICTURE
 from zarengine.text.tags import pos
 from zarengine.text.words import words_of
 
 _SHORTEST = 10  # characters; nobody wraps narrower, and headings are often shorter
-_NEARBY = 8  # characters on each side that show whether a word or a phrase was cut
 _FULL = 0.85  # of the longest line's width
 
 _NUMBER = "[0-9一二三四五六七八九十]{1,3}"
@@ -44,7 +37,8 @@ def joined_lines(text: str, bounds: list[int]) -> tuple[list[int], list[int]]:
 
     The text is folded and its symbols are reduced. `bounds` are where its documents start.
     """
-    spaced, dropped = [], []
+    spaced: list[int] = []
+    dropped: list[int] = []
     for start, end in pairwise(bounds):
         if text.find("\n", start, end - 1) < 0:
             continue
@@ -77,7 +71,7 @@ def _quoted_line_ends(text: str) -> Iterator[int]:
 
 def _opening(text: str, start: int) -> str:
     """Return a few characters of a line."""
-    return text[start : start + _NEARBY].partition("\n")[0]
+    return text[start : start + NEARBY].partition("\n")[0]
 
 
 def _wrapped_line_ends(text: str) -> Iterator[int]:
@@ -88,9 +82,7 @@ def _wrapped_line_ends(text: str) -> Iterator[int]:
     lines = {end: text[text.rfind("\n", 0, end) + 1 : end] for end in ends}
     # Where no sentence has a full stop, lines are the writer's sentences.
     is_prose = _STOP.search(text) is not None
-    long = {
-        end: line for end, line in lines.items() if len(line) >= _SHORTEST and not _FINISHED.search(line[-_NEARBY:])
-    }
+    long = {end: line for end, line in lines.items() if len(line) >= _SHORTEST and not _FINISHED.search(line[-NEARBY:])}
     filled = _filled(text, long) if is_prose and long else set()
     for end, line in lines.items():
         following = _opening(text, end + 1)
@@ -98,7 +90,7 @@ def _wrapped_line_ends(text: str) -> Iterator[int]:
             yield end
         elif is_prose and end in long:
             must_go_on = end in filled or _needs_more(line)
-            if must_go_on or (not is_politely_complete(line) and _cuts_phrase(line[-_NEARBY:], following)):
+            if must_go_on or (not is_politely_complete(line) and _cuts_phrase(line[-NEARBY:], following)):
                 yield end
 
 
@@ -120,7 +112,7 @@ def _filled(text: str, lines: dict[int, str]) -> set[int]:
         return set()
     # A margin falls anywhere. Lines that all end where a sentence could are only of a length by chance.
     if all(
-        is_complete(lines[end]) and not _cuts_phrase(lines[end][-_NEARBY:], _opening(text, end + 1)) for end in filled
+        is_complete(lines[end]) and not _cuts_phrase(lines[end][-NEARBY:], _opening(text, end + 1)) for end in filled
     ):
         return set()
     return filled if len(filled) > 1 or any(_STOP.search(lines[end]) for end in filled) else set()
