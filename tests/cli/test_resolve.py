@@ -16,6 +16,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from zarengine.corpus import lines
+from zarengine.corpus.formats import json_records
 from zarengine.corpus.writers import write_batches
 from zarengine.models.folder import CONFIG, WEIGHTS, find_model
 
@@ -210,3 +212,18 @@ def test_a_terminal_gets_a_rendering_in_which_text_stays_text():
     os.close(follower)
     assert "[姉が]" in shown
     assert "[red]赤[2J" in shown
+
+
+@pytest.mark.parametrize("name", ["results.jsonl", "results.json"])
+def test_a_result_may_be_longer_than_any_other_record(run, jsonl, stories, tmp_path, monkeypatch, name):
+    text = "".join(stories)
+    run("resolve", "--text", text, "-o", results := tmp_path / name)
+    longest = len(results.read_text("utf-8")) // 3
+    for module in (lines, json_records):
+        monkeypatch.setattr(module, "LONGEST", longest)
+    monkeypatch.setattr(json_records, "_BLOCK", 100)
+    assert [(row["text"], row["error"]) for row in run("restore", results).rows] == [(text, None)]
+    too_long = jsonl(
+        [{"text": "本", "notes": "x" * longest}, {"text": "", "sentences": "x" * 17 * longest}, {"text": ""}]
+    )
+    assert ["too long" in (row["error"] or "") for row in run("restore", too_long).rows] == [True, True, False]

@@ -13,6 +13,8 @@ from zarengine.schema.records import MAX_CHARACTERS, has_surrogate
 
 LONGEST = 16 * MAX_CHARACTERS
 """Characters in one record as stored: room for the longest document with every character escaped."""
+_RESULT_FACTOR = 16
+"""A result of ours may be so many times longer: its answers take up about 70 characters for each of its text."""
 TOO_LONG = f"Record too long (over {LONGEST:,} characters). Split it into documents of at most {MAX_CHARACTERS:,}."
 _SAMPLE = 1 << 16  # bytes
 _ENCODINGS = (
@@ -67,11 +69,30 @@ def read_lines(stream: IO[bytes], encoding: str, first: int = 1) -> Iterator[Lin
     """Yield a stream's lines, numbered from `first`."""
     with decoded(stream, encoding) as reader:
         for number, line in enumerate(iter(partial(reader.readline, LONGEST + 1), ""), first):
-            rest = line
-            while len(rest) > LONGEST and not rest.endswith(("\n", "\r")):
-                rest = reader.readline(LONGEST + 1)
+            if len(line) > LONGEST:
+                line = _finish_line(line, reader)
             # Files that were joined with cat have a byte-order mark at every seam.
-            yield Line(number, line if len(line) > LONGEST else line.removeprefix("\ufeff"))
+            yield Line(number, line if len(line) == LONGEST + 1 else line.removeprefix("\ufeff"))
+
+
+def _finish_line(start: str, reader: IO[str]) -> str:
+    """Read on to the end of a line that is longer than LONGEST, and keep only as much as shows that it is too long."""
+    pieces = [start]
+    piece = start
+    size = len(start)
+    limit = longest_for(start)
+    while len(piece) > LONGEST and not piece.endswith(("\n", "\r")):
+        piece = reader.readline(LONGEST + 1)
+        if size <= limit:
+            pieces.append(piece)
+            size += len(piece)
+    return "".join(pieces)
+
+
+def longest_for(start: str) -> int:
+    """Return the most characters that a stored record with this start may have."""
+    is_result = start.startswith(("{", "\ufeff{")) and start.find('"sentences":', 0, LONGEST) >= 0
+    return _RESULT_FACTOR * LONGEST if is_result else LONGEST
 
 
 def is_ascii_compatible(encoding: str) -> bool:
@@ -112,6 +133,6 @@ def invalid_bytes(encoding: str) -> str:
 
 def problem_in(text: str, encoding: str) -> str | None:
     """Say what keeps a record's lines from being read."""
-    if len(text) > LONGEST:
+    if len(text) > LONGEST and len(text) > longest_for(text):
         return TOO_LONG
     return invalid_bytes(encoding) if has_surrogate(text) else None

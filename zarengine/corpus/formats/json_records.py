@@ -15,6 +15,7 @@ from zarengine.corpus.lines import (
     decoded,
     invalid_bytes,
     is_ascii_compatible,
+    longest_for,
     problem_in,
     sample_of,
 )
@@ -162,7 +163,7 @@ def _array_items(reader: IO[str]) -> Iterator[tuple[Any, str]]:
         try:
             value, end = _DECODER.raw_decode(text, at)
         except ValueError as error:  # which a record that is not all here yet raises too
-            if has_ended or len(text) - at > LONGEST:
+            if has_ended or len(text) - at > longest_for(text[at : at + LONGEST]):
                 raise _Unparsed(getattr(error, "msg", error)) from error
         else:
             if has_ended or isinstance(value, dict) or end + _LOOK_PAST < len(text):
