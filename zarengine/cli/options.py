@@ -32,9 +32,9 @@ AsrModel = Annotated[
     str | None, Option(help="The Whisper model for audio without words. Default: openai/whisper-small.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+_FormatName: Any = Literal[tuple(FORMATS)]  # made when it runs, which a type checker cannot follow
 InputFormat = Annotated[
-    Literal[tuple(FORMATS)] | None,  # type: ignore[valid-type]
-    Option(metavar="FORMAT", help=f"One of {', '.join(FORMATS)}. Default: by the ending."),
+    _FormatName | None, Option(metavar="FORMAT", help=f"One of {', '.join(FORMATS)}. Default: by the ending.")
 ]
 
 
