@@ -213,6 +213,7 @@ def times(item):
 def test_a_bad_time_costs_only_itself(heard):
     subtitles = "1\n00:00:01 --> 00:00:02\nA.\n\n2\n00:00:0x,000 --> 00:00:04,000\nB.\n\n3\n0:0:5.5 --> 0:0:6.0\nC."
     assert times(heard("a.srt", subtitles)) == [1, None, 5.5]
+    assert times(heard("a.csv", "speaker,text,start\nA,x,１．５\nB,y,n/a\nTotal,,9")) == [1.5, None]
     assert times(heard("a.ctm", "a 1 1 1 x\na 1 * * y\na 2 3 1 z")) == [1, None, 3]
     for starts, expected in [
         ([1, 2, 900, 4, 5], [1, 2, None, 4, 5]),
@@ -356,7 +357,7 @@ STOP = amazon(".", None)
                 "text": "Hi. Yes.",
                 "words": None,
                 "utterances": [
-                    {"text": text, "speaker": name, "start": at, "end": at + 500}
+                    {"text": text, "speaker": name, "start": at, "end": at + 500.0}
                     for text, name, at in (("Hi.", "A", 1000), ("Yes.", "B", 2000))
                 ],
             },

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,7 +15,7 @@ UNKNOWN, NO, YES = range(3)
 _STOP = re.compile(r"[。．？！?!]|(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<=\w\w)\.(?: |$)")
 _WORDS_A_STOP = 60  # with more words than this to a full stop, speech counts as having no punctuation
 _LETTERS_A_WORD = 5
-_CLOCK = re.compile(r"(?:(\d{1,6}):)?(\d{1,4}):(\d\d?)(?:[.,](\d{1,9}))?")
+_CLOCK = re.compile(r"(?:(\d{1,6}):)?(\d{1,4}):(\d\d?(?:\.\d{1,9})?)")
 _LATIN_JOINT = re.compile(r"[A-Za-z0-9]{2} [A-Za-z0-9]{2}")
 _PAUSE = 0.8  # seconds of silence that end a sentence in words without punctuation
 
@@ -97,13 +98,13 @@ def read_speech(
         starts = _located(pieces, text, noun)
     offsets = np.array([(start, start + len(piece)) for start, piece in zip(starts, pieces, strict=True)], np.int64)
     offsets = offsets.reshape(-1, 2)
-    speakers = [_name(unit.get("speaker")) for unit in units]
+    speakers = [speaker_name(unit.get("speaker")) for unit in units]
     times = _times(units, speakers)
     if diarisation and len(set(speakers)) < 2:
         speakers = _diarised(times, diarisation)
     labels = np.array([[_label(unit, "accent"), _label(unit, "boundary")] for unit in units], np.int8).reshape(-1, 2)
     cuts = changes(speakers) | _sentence_starts(text, offsets, times, are_words)
-    tags = [_name(unit.get("pos")) for unit in units]
+    tags = [str(unit.get("pos") or "").strip() or None for unit in units]
     return Speech(text, are_words, offsets, speakers, times, labels, cuts, tags, audio, _pitch(units))
 
 
@@ -164,20 +165,25 @@ def _sentence_starts(text: str, offsets: np.ndarray, times: np.ndarray, are_word
     return opens_line
 
 
-def _name(value: Any) -> str | None:
+def speaker_name(value: Any) -> str | None:
+    """Return a speaker's name or number as a string, and None for none."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
     return None if value is None else str(value).strip() or None
 
 
 def to_seconds(value: Any) -> float | None:
     """Return a time that is given in seconds or as on a clock, such as 1:02:03.5. None is for what is no time."""
-    clock = _CLOCK.fullmatch(value.strip()) if isinstance(value, str) else None
-    if clock:
-        hours, minutes, seconds, fraction = clock.groups("0")
-        return round(3600 * int(hours) + 60 * int(minutes) + float(f"{seconds}.{fraction}"), 6)
-    if value is None or isinstance(value, bool):
+    if isinstance(value, str):
+        value = unicodedata.normalize("NFKC", value).strip().replace(",", ".")
+        clock = _CLOCK.fullmatch(value) if ":" in value else None
+        if clock:
+            hours, minutes, seconds = clock.groups("0")
+            return round(3600 * int(hours) + 60 * int(minutes) + float(seconds), 6)
+    elif value is None or isinstance(value, bool):
         return None
     try:
-        number = float(value.replace(",", ".") if isinstance(value, str) else value)
+        number = float(value)
     except (TypeError, ValueError, OverflowError):
         return None
     return number if 0 <= number < math.inf else None

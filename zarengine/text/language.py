@@ -2,6 +2,8 @@
 
 import re
 
+from zarengine.schema.records import loosely
+
 _ALIASES = {"jpn": "ja", "jp": "ja", "japanese": "ja", "日本語": "ja", "eng": "en", "english": "en", "英語": "en"}
 _JAPANESE = re.compile("[ぁ-ゖァ-ヺ々〆ｦ-ｯｱ-ﾝ㐀-䶿一-鿿\u2f00-\u2fd5\uf900-\ufad9\U00020000-\U0003ffff]")
 _KANA = re.compile("[ぁ-ゖァ-ヺ]")
@@ -15,7 +17,9 @@ _SAMPLE = 5000  # characters
 
 def language_code(name: str | None) -> str | None:
     """Return the two-letter code for a tag such as `jpn` or `ja-JP`, and None for one that says nothing."""
-    code = re.split("[-_]", (name or "").strip().lower())[0]
+    if not name:
+        return None
+    code = re.split("[-_.]", loosely(name))[0]
     return None if code in ("", "und") else _ALIASES.get(code, code)
 
 

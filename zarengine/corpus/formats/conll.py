@@ -9,7 +9,7 @@ from typing import NamedTuple
 from zarengine.corpus.formats.interface import Entry, LineReader
 from zarengine.corpus.lines import Line, problem_in
 from zarengine.schema.chains import ChainDocument, Mention, Token
-from zarengine.schema.speech import NO, UNKNOWN, YES
+from zarengine.schema.speech import NO, UNKNOWN, YES, to_seconds
 
 _BEGINS = re.compile(r"#\s*newdoc\b(?:\s+id\s*=\s*(.*))?|#\s*begin document\s*(.*)")
 _BRACKET = re.compile(r"\((?P<opened>[^-()|]+)(?:-(?P<kind>[^-()]*)[^()]*)?(?P<alone>\))?|(?P<closed>[^-()|]+)\)")
@@ -106,8 +106,8 @@ class _Builder:
                 tag=upos if xpos == "_" else xpos,
                 head=None if head == "_" else self.first + (int(head) or int(number)) - 1,
                 relation=relation.partition(":")[0],
-                start=float(misc["AlignBegin"]) / 1000 if "AlignBegin" in misc else None,
-                end=float(misc["AlignEnd"]) / 1000 if "AlignEnd" in misc else None,
+                start=_seconds(misc["AlignBegin"]) if "AlignBegin" in misc else None,
+                end=_seconds(misc["AlignEnd"]) if "AlignEnd" in misc else None,
             )
             self._add(token, cells, misc)
         if "Entity" in misc:
@@ -173,6 +173,11 @@ class _Builder:
         # Mentions of empty nodes alone are dropped, and so are discontinuous ones.
         kept = [found for found in self.mentions if found.first <= found.last and not _PART.search(found.entity)]
         return ChainDocument(self.name, tokens, kept)
+
+
+def _seconds(milliseconds: str) -> float | None:
+    number = to_seconds(milliseconds)
+    return None if number is None else number / 1000
 
 
 def _labels(values: list[str | None]) -> list[int]:

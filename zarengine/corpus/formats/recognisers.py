@@ -18,9 +18,10 @@ from zarengine.corpus.transcripts import (
     unspaced,
     whisper_words,
 )
-from zarengine.schema.speech import to_seconds
+from zarengine.schema.speech import speaker_name, to_seconds
 
 Object = dict[str, Any]
+_SAMPLE = 100  # words
 _LONGEST_WORD = 20  # seconds; words that usually last longer than this are timed in milliseconds
 
 
@@ -43,8 +44,7 @@ def _without(fields: Object, *names: str) -> Object:
 
 
 def _unit(text: str, start: Any, end: Any, speaker: Any) -> Unit:
-    name = None if speaker is None else str(speaker)
-    return {"text": text.strip(), "start": to_seconds(start), "end": to_seconds(end), "speaker": name}
+    return {"text": text.strip(), "start": to_seconds(start), "end": to_seconds(end), "speaker": speaker_name(speaker)}
 
 
 def _words_record(fields: Object, words: list[Unit], text: str, language: Any) -> Object:
@@ -96,14 +96,13 @@ def _deepgram(fields: Object) -> Object | None:
 
 
 def _assemblyai(fields: Object) -> Object | None:
-    """Its words have the fields of ours, and differ only in being timed in whole milliseconds."""
+    """Its words have the fields of ours, and differ only in being timed in milliseconds."""
     name = "words" if fields.get("words") else "utterances"
-    listed = fields.get(name)
-    if not _are_units(listed, "text"):
+    if not _are_units(fields.get(name), "text"):
         return None
-    times = [(unit.get("start"), unit.get("end")) for unit in fields[name]]
-    lengths = [end - start for start, end in times if isinstance(start, int) and isinstance(end, int)]
-    if 2 * len(lengths) <= len(times) or median(lengths) < (_LONGEST_WORD if name == "words" else 10 * _LONGEST_WORD):
+    times = [(to_seconds(unit.get("start")), to_seconds(unit.get("end"))) for unit in fields[name][:_SAMPLE]]
+    lengths = [end - start for start, end in times if start is not None and end is not None]
+    if not lengths or median(lengths) < (_LONGEST_WORD if name == "words" else 10 * _LONGEST_WORD):
         return None
     units = []
     for found in fields[name]:

@@ -19,7 +19,7 @@ class SubStationReader(DocumentReader):
         if "[events]" not in text.lower():
             raise ValueError("it has no [Events]")
         with warnings.catch_warnings(action="ignore"):  # of styles, which are not read
-            events = SSAFile.from_string(text, "ass").get_text_events()
+            events = SSAFile.from_string(text.replace("\r", "\n"), "ass").get_text_events()
         cues = []
         for event in sorted(events, key=lambda event: event.start):
             lines = filter(None, map(str.strip, event.plaintext.split("\n")))

@@ -19,13 +19,13 @@ _TIMING = re.compile(r"\s{0,9}(\S{0,20}?)\s{0,9}-->\s{0,9}(\S{0,20})")
 _CLOCK = re.compile(r"\d:\d")
 _EXACT_CLOCK = re.compile(r"[\d:]+:\d+[.,]\d+")
 _COMMENT = re.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)")
-_VOICE = re.compile(r"<v(?:\.[^ <>]*)? ([^<>]+)>")
-_BREAK = re.compile(r"(?i:<br ?/?>)|\\N|(?=<v[ .])")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]+)>")
+_BREAK = re.compile(r"(?i:<br ?/?>)|\\N|(?=<v[\s.])")
 _READING = re.compile(r"<r[tp]>[^<]*(?:</r[tp]>)?")
 # Only real tags, since narration is written in angle brackets too.
 _MARKUP = re.compile(
     r"</?(?i:[ibuscvp]|lang|font|span|ruby|rb|em|strong)(?:\.[^ <>]*)?(?: [a-z-]+ ?=[^<>]*)?>"
-    r"|<(?:v(?:\.[^ <>]*)?|lang) [^<>]*>|<[\d:]+[.,]\d+>|\{\\[^{}]*\}"
+    r"|<(?:v(?:\.[^\s<>]*)?|lang)\s[^<>]*>|<[\d:]+[.,]\d+>|\{\\[^{}]*\}"
 )
 _ENDS_SENTENCE = re.compile(r"(?:です|ます|ました|でした|ません|ください|[だたるいす][よねかぞ]|[」』）>＞♪])$")
 _OPENS_TURN = ("-", "–", "－", "≫", ">>", "♪")
@@ -122,7 +122,7 @@ def _captions(body: list[str]) -> list[Caption]:
         for piece in _BREAK.split(_READING.sub("", line)):
             voice = _VOICE.match(piece)
             if voice:
-                speaker = html.unescape(voice[1])
+                speaker = " ".join(html.unescape(voice[1]).split())
             text = html.unescape(_MARKUP.sub("", piece)).strip("\u200e\u200f\u202a\u202c").strip()
             if text:
                 captions.append(Caption(text, speaker))

@@ -140,11 +140,12 @@ def _conversations(entries: Iterator[Entry], header: list[str], speaker: str, op
 
 
 def _conversation(rows: list[dict[str, Any]], roles: dict[str, str | None], id_name: str | None) -> dict[str, Any]:
-    """Return rows as a record. Their other cells stay in the turns, and those that never change are its fields too."""
+    """Return the rows that have text as a record's turns. Other cells that never change are its fields as well."""
     turns = []
     for row in rows:
-        own = {role: row.get(name, "") for role, name in roles.items() if name}
-        turns.append({name: cell for name, cell in row.items() if name not in roles.values()} | own)
+        own = {role: row.get(name, "").strip() for role, name in roles.items() if name}
+        if own["text"]:
+            turns.append({name: cell for name, cell in row.items() if name not in roles.values()} | own)
     others = {name: cell for name, cell in rows[0].items() if name != id_name and name not in roles.values()}
     shared = {name: cell for name, cell in others.items() if all(row.get(name) == cell for row in rows)}
     return shared | {str(roles["text"]): "\n".join(turn["text"] for turn in turns), "turns": turns}
