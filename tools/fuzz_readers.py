@@ -9,19 +9,18 @@ from contextlib import suppress
 import atheris
 from fsspec.implementations.memory import MemoryFileSystem
 
+ENDING = sys.argv.pop(1)
 with atheris.instrument_imports(include=["zarengine"]):
     from zarengine.corpus.files import InputFile
-    from zarengine.corpus.formats import FORMATS, reader_class
+    from zarengine.corpus.formats import ENDINGS, reader_class
     from zarengine.corpus.formats.rttm import parse_rttm
     from zarengine.corpus.reader import ReadOptions, read_batches, whole_files
     from zarengine.schema.errors import ZarError
     from zarengine.schema.speech import read_speech
     from zarengine.text.items import read_items
 
-    for name in FORMATS:
-        reader_class(name)
+    reader_class(ENDINGS.get(f".{ENDING.lower()}"))
 
-ENDING = sys.argv.pop(1)
 STORE = MemoryFileSystem()
 OPTIONS = ReadOptions(encoding="utf-8")
 WORDS = [{"text": "a", "start": start, "end": start + 0.4} for start in (0, 0.5, 1, 9)]

@@ -95,6 +95,14 @@ def longest_for(start: str) -> int:
     return _RESULT_FACTOR * LONGEST if is_result else LONGEST
 
 
+def read_text(stream: IO[bytes], encoding: str) -> str:
+    """Return all of a stream's text, or enough of it to show that it is too long. Byte-order marks go, as for lines."""
+    with decoded(stream, encoding) as reader:
+        blocks = islice(iter(partial(reader.read, _SAMPLE), ""), LONGEST // _SAMPLE + 2)
+        text = "".join(blocks)
+    return text if len(text) > LONGEST else text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+
+
 def is_ascii_compatible(encoding: str) -> bool:
     """Say whether a byte 10 is always a line end in an encoding, and decoding can start after any."""
     return codecs.lookup(encoding).name.startswith(("utf-8", "cp932", "shift_jis", "euc_j", "cp1252"))

@@ -177,8 +177,8 @@ def batch_from_arrow(
     if "predicates" in present:
         read["predicates"] = [()] * len(batch)  # only its presence counts
     rows = []
-    for origin, *values in zip(origins, *read.values(), strict=True):
-        record = Record(origin, dict(zip(read, values, strict=True)), access=access)
+    for at, origin in enumerate(origins):
+        record = Record(origin, {name: column[at] for name, column in read.items()}, None, 0, access)
         rows.append(_own_columns(record, names, fields))
     taken = [*names, "words"] if "words" in present and _holds_our_words(batch["words"].type) else names
     passed = [(name, column) for name, column in zip(present, batch.columns, strict=True) if name not in taken]
@@ -287,7 +287,7 @@ def _speech_json(record: Record, spoken: dict[str, Any]) -> str:
 
 def _assemble(rows: list[tuple[str | None, ...]], passed: list[tuple[str, pa.Array]]) -> pa.RecordBatch:
     names = [*COLUMNS, *output_names([name for name, _ in passed], COLUMNS)]
-    own = [strings([row[at] for row in rows]) for at in range(len(COLUMNS))]
+    own = [strings(column) for column in list(zip(*rows, strict=True)) or [()] * len(COLUMNS)]
     return pa.RecordBatch.from_arrays([*own, *(column for _, column in passed)], names)
 
 

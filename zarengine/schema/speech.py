@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,13 +96,13 @@ def read_speech(
         text, starts = _joined(pieces, separator)
     else:
         starts = _located(pieces, text, noun)
-    offsets = np.array([(start, start + len(piece)) for start, piece in zip(starts, pieces, strict=True)], np.int64)
-    offsets = offsets.reshape(-1, 2)
+    lengths = np.fromiter(map(len, pieces), np.int64, len(pieces))
+    offsets = np.column_stack([starts, starts + lengths]).astype(np.int64)
     speakers = [speaker_name(unit.get("speaker")) for unit in units]
     times = _times(units, speakers)
     if diarisation and len(set(speakers)) < 2:
         speakers = _diarised(times, diarisation)
-    labels = np.array([[_label(unit, "accent"), _label(unit, "boundary")] for unit in units], np.int8).reshape(-1, 2)
+    labels = np.column_stack([_labels(units, "accent"), _labels(units, "boundary")])
     cuts = changes(speakers) | _sentence_starts(text, offsets, times, are_words)
     tags = [str(unit.get("pos") or "").strip() or None for unit in units]
     return Speech(text, are_words, offsets, speakers, times, labels, cuts, tags, audio, _pitch(units))
@@ -120,17 +120,12 @@ def _pieces(units: Any, noun: str) -> list[str]:
 
 def _joined(pieces: Sequence[str], separator: str) -> tuple[str, list[int]]:
     """Return pieces as one text, and where each starts. Even in Japanese, a space parts Apple from Watch."""
-    parts = []
-    starts = []
-    length = 0
-    for before, piece in pairwise([None, *pieces]):
-        gap = ""
-        if before is not None:
-            gap = " " if not separator and _are_latin_words(before, piece) else separator
-        parts.append(gap + piece)
-        starts.append(length + len(gap))
-        length += len(gap) + len(piece)
-    return "".join(parts), starts
+    if not separator:
+        gaps = [" " * _are_latin_words(before, piece) for before, piece in pairwise(pieces)]
+    else:
+        gaps = [separator] * (len(pieces) - 1)
+    parts = [piece + gap for piece, gap in zip(pieces, [*gaps, ""], strict=False)]
+    return "".join(parts), list(accumulate(map(len, parts), initial=0))[:-1]
 
 
 def _are_latin_words(before: str, after: str) -> bool:
@@ -153,7 +148,8 @@ def _located(pieces: Sequence[str], text: str, noun: str) -> list[int]:
 def _sentence_starts(text: str, offsets: np.ndarray, times: np.ndarray, are_words: bool) -> np.ndarray:
     """Say which units must start a sentence, whoever speaks."""
     opens_line = np.zeros(len(offsets), bool)
-    opens_line[1:] = ["\n" in text[end:start] for (_, end), (start, _) in pairwise(offsets.tolist())]
+    if "\n" in text:
+        opens_line[1:] = ["\n" in text[end:start] for (_, end), (start, _) in pairwise(offsets.tolist())]
     words = len(offsets) if are_words else len(text) / _LETTERS_A_WORD
     is_unpunctuated = _WORDS_A_STOP * len(_STOP.findall(text)) < words
     if not are_words:
@@ -175,11 +171,9 @@ def speaker_name(value: Any) -> str | None:
 def to_seconds(value: Any) -> float | None:
     """Return a time that is given in seconds or as on a clock, such as 1:02:03.5. None is for what is no time."""
     if isinstance(value, str):
-        value = unicodedata.normalize("NFKC", value).strip().replace(",", ".")
-        clock = _CLOCK.fullmatch(value) if ":" in value else None
-        if clock:
-            hours, minutes, seconds = clock.groups("0")
-            return round(3600 * int(hours) + 60 * int(minutes) + float(seconds), 6)
+        value = (value if value.isascii() else unicodedata.normalize("NFKC", value)).replace(",", ".")
+        if ":" in value:
+            return _clock_seconds(value)
     elif value is None or isinstance(value, bool):
         return None
     try:
@@ -189,10 +183,17 @@ def to_seconds(value: Any) -> float | None:
     return number if 0 <= number < math.inf else None
 
 
+def _clock_seconds(written: str) -> float | None:
+    clock = _CLOCK.fullmatch(written.strip())
+    if not clock:
+        return None
+    hours, minutes, seconds = clock.groups("0")
+    return round(3600 * int(hours) + 60 * int(minutes) + float(seconds), 6)
+
+
 def _times(units: Sequence[Mapping[str, Any]], speakers: Sequence[str | None]) -> np.ndarray:
     """Return each unit's start and end. They are NaN if it ends before it starts, or is out of its speaker's order."""
-    times = np.array([(to_seconds(unit.get("start")), to_seconds(unit.get("end"))) for unit in units], float)
-    times = times.reshape(-1, 2)
+    times = np.array([[to_seconds(unit.get(side)) for unit in units] for side in ("start", "end")], float).T.copy()
     starts, ends = times.T
     times[ends < starts] = math.nan
     timed: dict[str | None, list[int]] = {}
@@ -252,10 +253,12 @@ def _closeness(starts: np.ndarray, ends: np.ndarray, spans: np.ndarray) -> np.nd
     return np.where(shared > 1e-6, shared, -np.maximum(0, np.minimum(gap_before, gap_after)))
 
 
+def _labels(units: Sequence[Mapping[str, Any]], name: str) -> np.ndarray:
+    return np.array([UNKNOWN if unit.get(name) is None else _label(unit, name) for unit in units], np.int8)
+
+
 def _label(unit: Mapping[str, Any], name: str) -> int:
-    value = unit.get(name)
-    if value is None:
-        return UNKNOWN
+    value = unit[name]
     if value not in (True, False):
         raise RecordError(f"Invalid label ({name} {value!r:.30} of {unit['text'][:30]!r}). Give true, false or null.")
     return YES if value else NO

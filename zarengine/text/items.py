@@ -46,20 +46,21 @@ def read_items(records: pa.RecordBatch, default: str | None, assumed: str | None
     default = language_code(default)
     columns = (records[name].to_pylist() for name in (ORIGIN, "text", "language", "error", SPEECH))
     for origin, text, stated, error, speech in zip(*columns, strict=True):
-        spoken = json.loads(speech) if speech and not error else {}
-        units = spoken.get("words", spoken.get("turns"))
+        item = Item(origin, text, language_code(stated), error)
+        spoken = json.loads(speech) if speech and not error else None
+        units = spoken.get("words", spoken.get("turns")) if spoken else None
         written = text if units is None else _written(units)
-        language = language_code(stated)
-        if language and language != assumed and contradicts(written or "", language, is_heard=units is not None):
-            language = None
-        item = Item(origin, text, language or default, error)
+        if item.language and item.language != assumed and contradicts(written or "", item.language, units is not None):
+            item.language = None
+        item.language = item.language or default
         if item.language is None and written is not None:
             item.language = language_of(written, assumed)
-        item.diarisation = [SpeakerTurn(*turn) for turn in spoken.get("diarisation", ())]
-        if units is None:
-            item.recording = spoken.get("audio")
-        else:
-            _add_speech(item, units, "words" in spoken, spoken.get("audio"))
+        if spoken:
+            item.diarisation = [SpeakerTurn(*turn) for turn in spoken.get("diarisation", ())]
+            if units is None:
+                item.recording = spoken.get("audio")
+            else:
+                _add_speech(item, units, "words" in spoken, spoken.get("audio"))
         items.append(item)
     return items
 

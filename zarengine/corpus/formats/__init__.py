@@ -3,6 +3,7 @@
 This module imports no reader, so that `--help` can list the formats at once. `interface.py` says what a reader is.
 """
 
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -47,6 +48,7 @@ CONLL_ENDINGS = FORMATS["conll"].endings
 _UNNAMED = "plain_text.UnnamedReader"
 
 
+@cache
 def reader_class(name: str | None) -> type["Reader"]:
     """Import and return the reader of a format. None is for a pipe, whose format only its content can tell."""
     module, _, class_name = (FORMATS[name].reader if name else _UNNAMED).partition(".")

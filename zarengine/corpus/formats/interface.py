@@ -7,7 +7,7 @@ from typing import IO, Any, NamedTuple
 import pyarrow as pa
 
 from zarengine.corpus.damage import is_damage
-from zarengine.corpus.lines import LONGEST, Line, detect_encoding, look_ahead, problem_in, read_lines
+from zarengine.corpus.lines import LONGEST, Line, detect_encoding, look_ahead, problem_in, read_lines, read_text
 from zarengine.corpus.reader import Part, ReadOptions
 from zarengine.schema.records import Record
 from zarengine.schema.speech import SpeakerTurn
@@ -145,7 +145,7 @@ class LineReader(Reader):
         return self.parse_lines(read_lines(stream, self.encoding, self.part.first))
 
 
-class DocumentReader(LineReader):
+class DocumentReader(Reader):
     """Reads a text format that is parsed whole, such as a transcript."""
 
     noun = "file"
@@ -155,9 +155,10 @@ class DocumentReader(LineReader):
         """Return the fields of each record in the file. Raise ValueError, with the cause, if it is malformed."""
         raise NotImplementedError
 
-    def parse_lines(self, lines: Iterator[Line]) -> Iterator[Entry]:
+    def entries(self, stream: IO[bytes]) -> Iterator[Entry]:
         """Parse the whole text, and number its records from 1."""
-        text = join_lines(lines).text
+        self.encoding = self.options.encoding or detect_encoding(stream)
+        text = read_text(stream, self.encoding)
         problem = problem_in(text, self.encoding)
         try:
             records = [{}] if problem else list(self.parse(text))

@@ -2,8 +2,7 @@
 
 from zarengine.corpus.files import InputFile
 from zarengine.corpus.formats.ctm import timed_span
-from zarengine.corpus.formats.interface import join_lines
-from zarengine.corpus.lines import detect_encoding, problem_in, read_lines
+from zarengine.corpus.lines import detect_encoding, problem_in, read_text
 from zarengine.schema.speech import SpeakerTurn
 
 _MOST_SPEAKERS = 1000
@@ -14,7 +13,7 @@ def read_rttm(file: InputFile) -> dict[str, list[SpeakerTurn]]:
     with file.raw() as raw:
         stream = file.decompress(raw)
         encoding = detect_encoding(stream)
-        text = join_lines(read_lines(stream, encoding)).text
+        text = read_text(stream, encoding)
     if problem_in(text, encoding):
         raise ValueError("it is not text, or too long")
     return parse_rttm(text)

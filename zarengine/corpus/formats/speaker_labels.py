@@ -19,6 +19,8 @@ _LABELS = [
         rf"[\[(（【](?P<name>{_BRACKETED})[\])）】](?P<bare>)",
     )
 ]
+_MARK = re.compile(r"[:：\])）】]")
+"""What every label has, and most lines lack."""
 _HEADING = re.compile(rf"(?:(?P<name>{_NAME})\s{{1,8}})?[\[(]?(?P<time>{_TIME})[\])]?:?")
 _NOTICE = re.compile(
     r"(?:(?:pro )?tip|hint|warning|caution|danger|note|notice|important|remember|reminder|attention|error|info|debug"
@@ -51,6 +53,8 @@ class Label(NamedTuple):
 
 def _label(line: str) -> Label | None:
     """Return the label that a line starts with, going by that line alone."""
+    if not _MARK.search(line, 0, 100):
+        return None
     for pattern in _LABELS:
         found = pattern.match(line[:100])
         if found:
@@ -110,7 +114,7 @@ def _is_captioners(label: Label) -> bool:
 def dialogue_turns(text: str) -> list[Unit] | None:
     """Return the turns of a plain text that is a conversation with its speakers' names, and None for any other."""
     lines = [line.strip() for line in text.splitlines() if line.strip()]
-    if not any(_label(line) or _HEADING.fullmatch(line) for line in lines[:_PREAMBLE]):
+    if not any(_label(line) or _heading(line) for line in lines[:_PREAMBLE]):
         return None
     labels = [_heading(line) for line in lines]
     if not _is_headed(labels):
@@ -129,7 +133,7 @@ def dialogue_turns(text: str) -> list[Unit] | None:
 
 def _heading(line: str) -> Label | None:
     """Return a line that is only a name and a time, or only a time, as Otter, Teams and Rev write above each turn."""
-    found = _HEADING.fullmatch(line)
+    found = _HEADING.fullmatch(line) if ":" in line else None
     name = (found["name"] or "").strip() if found else ""
     if not found or (name and not (_may_be_name(name) and (_is_capitalised(name) or " " not in name))):
         return None

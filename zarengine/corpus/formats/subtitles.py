@@ -15,10 +15,12 @@ from zarengine.corpus.formats.speaker_labels import caption_labels
 from zarengine.corpus.transcripts import Unit, has_stop, space_between, turns_record
 from zarengine.schema.speech import to_seconds
 
-_TIMING = re.compile(r"\s{0,9}(\S{0,20}?)\s{0,9}-->\s{0,9}(\S{0,20})")
+_TIMING = re.compile(r"\s{0,9}(\S{0,20})\s{0,9}-->\s{0,9}(\S{0,20})")
 _CLOCK = re.compile(r"\d:\d")
 _EXACT_CLOCK = re.compile(r"[\d:]+:\d+[.,]\d+")
 _COMMENT = re.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)")
+_SPECIAL = re.compile(r"[<&\\\u200e-\u202c]")
+"""What a line needs to hold anything but its text."""
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]+)>")
 _BREAK = re.compile(r"(?i:<br ?/?>)|\\N|(?=<v[\s.])")
 _READING = re.compile(r"<r[tp]>[^<]*(?:</r[tp]>)?")
@@ -54,7 +56,7 @@ class SubtitleReader(DocumentReader):
     def parse(self, text: str) -> list[dict[str, Any]]:
         """Return the one record."""
         has_header = text.lstrip().startswith("WEBVTT")
-        lines = re.split("\r*\n|\r", text)
+        lines = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").split("\n")
         places = list(_timing_lines(lines))
         if not places and text.strip() and not has_header:
             raise ValueError("it has no cue")
@@ -68,11 +70,15 @@ def _timing_lines(lines: list[str]) -> Iterator[int]:
         found = _TIMING.match(line) if "-->" in line else None
         if not found or not _CLOCK.search(found[0]):
             continue
-        above = [line.strip() for line in lines[max(0, at - 2) : at]]
-        can_start = at - latest > 1 and (len(above) < 2 or not all(above) or above[-1].isdigit())
-        if can_start or any(map(_EXACT_CLOCK.fullmatch, found.groups())):
+        is_exact = _EXACT_CLOCK.fullmatch(found[1]) or _EXACT_CLOCK.fullmatch(found[2])
+        if is_exact or (at - latest > 1 and _can_start_cue(lines[max(0, at - 2) : at])):
             latest = at
             yield at
+
+
+def _can_start_cue(above: list[str]) -> bool:
+    """Say whether times may follow two lines: after a blank one, or after a cue's name or number."""
+    return len(above) < 2 or not all(map(str.strip, above)) or above[-1].strip().isdigit()
 
 
 def _cues(lines: list[str], places: list[int], is_vtt: bool) -> Iterator[Cue]:
@@ -118,7 +124,10 @@ def _captions(body: list[str]) -> list[Caption]:
     """Return a cue's lines as they are shown, each with the speaker of the last voice tag."""
     captions = []
     speaker = None
-    for line in body:
+    for line in filter(None, body):
+        if not _SPECIAL.search(line):
+            captions += [Caption(line.strip(), speaker)] if line.strip() else []
+            continue
         for piece in _BREAK.split(_READING.sub("", line)):
             voice = _VOICE.match(piece)
             if voice:
@@ -175,4 +184,6 @@ def _unrolled(cues: list[Cue]) -> list[Cue]:
 
 def _repeated(before: list[Caption], lines: list[Caption]) -> int:
     """Count the first lines of a cue that were the last of the one before. A screen shows at most four."""
+    if lines[0] not in before[-4:]:
+        return 0
     return next((count for count in range(min(4, len(before)), 0, -1) if before[-count:] == lines[:count]), 0)
