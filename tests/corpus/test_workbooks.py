@@ -1,3 +1,5 @@
+import zipfile
+
 import openpyxl
 import pytest
 
@@ -51,9 +53,23 @@ def test_a_stray_cell_is_named_before_the_sheet_is_laid_out(read_as_items, tmp_p
     assert [item.text for item in read_as_items("a.xlsx")] == ["雨だ。"]
     book.active["CU1000000"] = "x"
     book.save(tmp_path / "a.xlsx")
-    assert "reach as far as CU1000000" in read_as_items("a.xlsx")[0].error
+    assert "3 cells reach row 1,000,000 and column 99" in read_as_items("a.xlsx")[0].error
 
 
 def test_rows_and_columns_keep_their_numbers_wherever_the_table_starts(run, tmp_path):
     (row,) = run("resolve", workbook(tmp_path / "a.xlsx", [[], [], [None, "text"], [None, "雨だ。", "メモ"]])).rows
     assert (row["id"].rpartition(":")[2], row["column_3"]) == ("4", "メモ")
+
+
+@pytest.mark.parametrize(("gap", "expected"), [(5, "雨だ。"), (999_997, "reach row 1,000,000 and column 99")])
+def test_opendocument_is_read_and_its_stray_cells_are_named_too(read_as_items, tmp_path, gap, expected):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+    empty = '<table:table-cell table:number-columns-repeated="98"/>'
+    rows = [(1, cell("text")), (1, cell("雨だ。")), (gap, empty), (1, empty + cell("x")), (40_000, empty)]
+    body = "".join(f'<table:table-row table:number-rows-repeated="{n}">{cells}</table:table-row>' for n, cells in rows)
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<office:body><table:table table:name="S">{body}</table:table></office:body>')
+    first = read_as_items("a.ods")[0]
+    assert expected in (first.error or first.text)

@@ -27,7 +27,9 @@ def tiny(tmp_path_factory):
 def test_a_recording_goes_in_and_chains_with_times_come_out(run, tiny, recordings, tmp_path):
     samples, _ = soundfile.read(recordings / "new.ogg")
     soundfile.write(tmp_path / "talk.mp3", np.pad(samples, (16000 * 3, 0)), 16000)
+    (tmp_path / "talk.rttm").write_text("SPEAKER talk 1 3 5 <NA> <NA> dana <NA> <NA>\n")
     (row,) = run("resolve", tmp_path / "talk.mp3", "--asr-model", tiny).rows
+    assert {word["speaker"] for word in row["words"]} == {"dana"}
     assert (row["language"], row["text"][:23]) == ("en", "John has an old cottage")
     john, he = row["clusters"][0]["mentions"]
     assert (john["text"], he["text"]) == ("John", "he")
