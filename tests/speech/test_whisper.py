@@ -60,11 +60,16 @@ def test_channels_are_speakers_and_silence_and_music_have_no_words(run, tiny, re
 
 def test_japanese_times_are_moved_to_mecabs_words():
     pieces = [
+        {"text": " App", "start": 0.0, "end": 0.3},
+        {"text": "le", "start": 0.3, "end": 0.5},
+        {"text": " Watch", "start": 0.5, "end": 1.0},
         {"text": "切", "start": 1.0, "end": 1.2},
         {"text": "符を", "start": 1.2, "end": 1.6},
         {"text": "買った", "start": 2.0, "end": 2.6},
     ]
     assert [tuple(word.values()) for word in japanese_words(pieces)] == [
+        ("Apple", 0.0, 0.5),
+        ("Watch", 0.5, 1.0),
         ("切符", 1.0, 1.4),
         ("を", 1.4, 1.6),
         ("買っ", 2.0, 2.4),

@@ -26,7 +26,7 @@ JSON = pa.json_()
 """The type of fields that came from JSON or CSV, where a field's type may change from one record to the next."""
 _SAMPLE_RECORDS = 1000
 _SAMPLE_CHARACTERS = 16 * MAX_CHARACTERS
-_OTHER_NAMES = {
+_OTHER_NAMES: dict[str, list[tuple[str, ...]]] = {
     "id": [("番号", "識別子")],
     "language": [("言語",)],
     "text": [

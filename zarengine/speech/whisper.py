@@ -152,7 +152,9 @@ def japanese_words(pieces: list[Word]) -> list[Word]:
     character_starts: list[float] = []
     character_ends: list[float] = []
     for piece in pieces:
-        edges = np.linspace(piece["start"], piece["end"], len(piece["text"]) + 1).round(3).tolist()
+        spoken = len(piece["text"].lstrip())  # the space that parts Apple from Watch takes no time
+        edges = np.linspace(piece["start"], piece["end"], spoken + 1).round(3).tolist()
+        edges = edges[:1] * (len(piece["text"]) - spoken) + edges
         character_starts += edges[:-1]
         character_ends += edges[1:]
     analysis = analyse([text], lemmas=False)
@@ -204,9 +206,10 @@ class Whisper:
         if not any(character.isalnum() for piece in pieces for character in piece["word"]):
             return language, []
         language = language or info.language
-        words = whisper_words(pieces, language)
         if language == "ja":
-            words = japanese_words(words)
+            words = japanese_words([piece | {"text": piece["word"]} for piece in pieces])
+        else:
+            words = whisper_words(pieces, language)
         seconds = len(stretch.samples) / _RATE
         for word in words:
             for side in ("start", "end"):

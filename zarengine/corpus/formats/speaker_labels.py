@@ -121,7 +121,7 @@ def dialogue_turns(text: str) -> list[Unit] | None:
         labels = _labels(lines)
         if not _is_dialogue(lines, labels):
             return None
-    turns = []
+    turns: list[Unit] = []
     for line, label in zip(lines, labels, strict=True):
         if label or not turns:
             speaker = label.name if label else ""
