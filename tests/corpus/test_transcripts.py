@@ -484,6 +484,7 @@ def test_pairing_goes_by_folder_and_stem_or_by_a_parsed_field(tmp_path, monkeypa
 def test_substation_subtitles_have_their_actors_as_speakers(heard):
     events = [
         r"Dialogue: 0,0:00:04.00,0:00:05.00,Default,母,0,0,0,,焼いた, 食べた",
+        r"Dialogue: 0,0:00:02.00,0:00:03.00,Default,,0,0,0,,{\p1}m 0 0 l 9 9",
         r"Comment: 0,0:00:02.00,0:00:03.00,Default,,0,0,0,,要確認",
         r"Dialogue: 0,0:00:01.00,0:00:03.50,Default,父,0,0,0,,{\i1}魚を\N釣った",
     ]

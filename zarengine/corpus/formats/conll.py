@@ -12,7 +12,9 @@ from zarengine.schema.chains import ChainDocument, Mention, Token
 from zarengine.schema.speech import NO, UNKNOWN, YES, to_seconds
 
 _BEGINS = re.compile(r"#\s*newdoc\b(?:\s+id\s*=\s*(.*))?|#\s*begin document\s*(.*)")
-_BRACKET = re.compile(r"\((?P<opened>[^-()|]+)(?:-(?P<kind>[^-()]*)[^()]*)?(?P<alone>\))?|(?P<closed>[^-()|]+)\)")
+_BRACKET = re.compile(
+    r"\((?P<opened>[^-()|]+)(?:-(?P<kind>[^-()]*)[^()]*)?(?P<alone>\))?|(?<![^-()|])(?P<closed>[^-()|]+)\)"
+)
 _PART = re.compile(r"\[\d+/\d+\]")
 _ABSENT = ("-", "_", "*", "0", "no", "none", "false", "")
 _ESCAPED = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}", "/.": ".", "/?": "?"}

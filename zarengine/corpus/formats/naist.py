@@ -11,7 +11,7 @@ from zarengine.schema.relations import referent_target
 RELATIONS = ["ga", "o", "ni", "head"]
 _REFERENTS = {"exo1": "author", "exo2": "reader", "exog": "general"}
 _BUNSETSU = re.compile(r"\* (\d+) (-?\d+)[A-Z]")
-_ATTRIBUTE = re.compile(r'(\w+)="([^"]*)"')
+_ATTRIBUTE = re.compile(r'\b(\w+)="([^"]*)"')
 _DATE = re.compile(r"95(\d\d)(\d\d|ED)")
 _FUNCTION = (
     "助詞",

@@ -1,5 +1,6 @@
 """Subtitles in SubStation Alpha, as Aegisub saves them."""
 
+import re
 import warnings
 from typing import Any
 
@@ -7,6 +8,10 @@ from pysubs2 import SSAFile
 
 from zarengine.corpus.formats.interface import DocumentReader
 from zarengine.corpus.formats.subtitles import Caption, Cue, subtitles_record
+
+# pysubs2's own ways to find these take quadratic time.
+_OVERRIDE = re.compile(r"\{[^{}]*\}")
+_DRAWING = re.compile(r"\\p[1-9]")
 
 
 class SubStationReader(DocumentReader):
@@ -19,10 +24,13 @@ class SubStationReader(DocumentReader):
         if "[events]" not in text.lower():
             raise ValueError("it has no [Events]")
         with warnings.catch_warnings(action="ignore"):  # of styles, which are not read
-            events = SSAFile.from_string(text.replace("\r", "\n"), "ass").get_text_events()
+            events = SSAFile.from_string(text.replace("\r", "\n"), "ass").events
         cues = []
         for event in sorted(events, key=lambda event: event.start):
-            lines = filter(None, map(str.strip, event.plaintext.split("\n")))
+            if event.is_comment or _DRAWING.search(event.text):
+                continue
+            shown = _OVERRIDE.sub("", event.text).replace("\\h", " ").replace("\\n", "\\N")
+            lines = filter(None, map(str.strip, shown.split("\\N")))
             speaker = event.name.strip() or None
             cues.append(Cue(event.start / 1000, event.end / 1000, [Caption(line, speaker) for line in lines]))
         return [subtitles_record(cues)]
