@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 import soundfile
 
+from zarengine.schema.errors import ZarError
+from zarengine.speech import whisper
 from zarengine.speech.whisper import japanese_words
 
 FETCH = """
@@ -56,6 +58,23 @@ def test_channels_are_speakers_and_silence_and_music_have_no_words(run, tiny, re
     assert {word["speaker"] for word in same["words"]} == {None}
     assert empty["words"] == music["words"] == silence["words"] == []
     assert "no speech recogniser" in run("transcribe", tmp_path, "--asr-model", "absent").err
+
+
+def test_a_gpu_that_fails_is_left_for_the_cpu_unless_it_was_asked_for(tiny, recordings, monkeypatch, capsys):
+    """No GPU is visible to the tests, so one that CTranslate2 is said to have fails for real."""
+    monkeypatch.setattr(whisper, "may_use_gpu", lambda: True)
+    monkeypatch.setattr(whisper.ctranslate2, "get_cuda_device_count", lambda: 1)
+    _, words = whisper.Whisper(str(tiny), None, 1)(str(recordings / "new.ogg"), "en")
+    assert words[0]["text"] == "John"
+    assert "Transcribing on the CPU instead" in capsys.readouterr().err
+    with pytest.raises(ZarError, match="--device cpu"):
+        whisper.Whisper(str(tiny), "cuda", 1)
+
+
+def test_the_check_of_a_device_allows_another_precision(tiny):
+    folder = str(whisper._model_folder(str(tiny)))
+    exact, rounded = (whisper.WhisperModel(folder, "cpu", compute_type=kind) for kind in ("float32", "int8"))
+    assert whisper.agreement(exact, rounded) > 0.97
 
 
 def test_japanese_times_are_moved_to_mecabs_words():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from importlib.util import find_spec
 from itertools import cycle
 
 import numpy as np
@@ -50,29 +51,31 @@ def long_recording(bench: Bench, seconds: float) -> tuple[str, list[dict], float
 
 
 def prosody(bench: Bench) -> Iterator[Figure]:
-    """From a file to labels on one core, against the same features with pYIN as the pitch tracker."""
+    """From a file to labels on one core, and our pitch tracker against Praat's if praat-parselmouth is installed."""
     audio, words, seconds = long_recording(bench, 600)
-    import librosa
-
     from zarengine.speech.audio import read_blocks
-    from zarengine.speech.prosody.acoustics import frame_features
     from zarengine.speech.prosody.detector import Detector
-    from zarengine.speech.prosody.pitch import HOP, RATE, SPAN
-
-    def pyin(samples: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        hertz, _, chance = librosa.pyin(
-            samples, fmin=60, fmax=500, sr=RATE, frame_length=SPAN, hop_length=HOP, center=False
-        )
-        return np.nan_to_num(hertz), chance
+    from zarengine.speech.prosody.pitch import HOP, RATE, best_path, correlations
 
     detector = Detector(open_detector(None))
     speech = read_speech(words, True, None, " ", audio)
-    block = next(read_blocks(audio, RATE))
     with one_core():
-        ours = seconds / timed(lambda: detector(speech), 2)
-        frame_features([block[:RATE]], pyin)
-        theirs = len(block) / RATE / timed(lambda: frame_features([block], pyin))
-    yield Figure("prosody, one core", _REAL_TIME, ours, "the features alone, with librosa.pyin", theirs)
+        yield Figure("prosody, one core", _REAL_TIME, seconds / timed(lambda: detector(speech), 2))
+    if not find_spec("parselmouth"):
+        return
+    import parselmouth
+
+    samples = next(read_blocks(audio, RATE)).mean(1)
+    sound = parselmouth.Sound(samples.astype(float), RATE)
+
+    def track() -> None:
+        alike = correlations(samples)
+        best_path(alike, np.zeros(len(alike), np.float32))
+
+    with one_core():
+        ours = len(samples) / RATE / timed(track, 3)
+        theirs = len(samples) / RATE / timed(lambda: sound.to_pitch(HOP / RATE, 60, 500), 3)
+    yield Figure("pitch alone, one core", _REAL_TIME, ours, "Praat's autocorrelation tracker", theirs)
 
 
 def recording(bench: Bench) -> Iterator[Figure]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import ctranslate2
 import numpy as np
 from faster_whisper import WhisperModel
 from faster_whisper.vad import VadOptions, get_speech_timestamps
@@ -12,6 +13,8 @@ from faster_whisper.vad import VadOptions, get_speech_timestamps
 from zarengine.corpus.atomic import replacing
 from zarengine.corpus.files import cache_folder
 from zarengine.corpus.transcripts import in_turns, whisper_words
+from zarengine.models.devices import may_use_gpu
+from zarengine.models.network import DeviceError, using_device
 from zarengine.schema.errors import ZarError
 from zarengine.schema.speech import RecordError
 from zarengine.speech.audio import read_blocks
@@ -25,6 +28,7 @@ _LONGEST_GAP = 2 * _RATE  # samples of silence inside one call
 _VAD = VadOptions(min_speech_duration_ms=120, max_speech_duration_s=27, min_silence_duration_ms=400, speech_pad_ms=200)
 _DOMINANT = 10  # decibels by which a channel is louder while its own speaker talks
 _MOST_REPETITIVE = 4  # the compression ratio of text that Whisper wrote in a loop
+_LEAST_AGREEMENT = 0.9  # the correlation of a GPU's states with the CPU's, which are in int8
 Word = dict[str, Any]
 
 
@@ -166,16 +170,46 @@ def japanese_words(pieces: list[Word]) -> list[Word]:
     return words
 
 
+def _open_model(name: str, device: str | None, cores: int) -> WhisperModel:
+    """Return a model on the device that was named, or else on a GPU that passes its check, or else on the CPU."""
+    folder = str(_model_folder(name))
+    try:
+        on_cpu = WhisperModel(folder, "cpu", compute_type="int8", cpu_threads=cores)
+    except (RuntimeError, ValueError) as error:
+        raise ZarError(f"Cannot run {name}: {error}. Check --asr-model.") from error
+    if device == "cpu" or (device is None and not (may_use_gpu() and ctranslate2.get_cuda_device_count())):
+        return on_cpu
+    kind, _, index = (device or "cuda").partition(":")
+    try:
+        with using_device(device or kind):
+            on_gpu = WhisperModel(folder, kind, int(index or 0), "auto", cores)
+            if not agreement(on_gpu, on_cpu) > _LEAST_AGREEMENT:  # also where it is NaN
+                raise ValueError("Whisper's answers on it differ from the CPU's")
+    except DeviceError as error:
+        if device:
+            raise
+        print(f"zarengine: {error.failure} Transcribing on the CPU instead.", file=sys.stderr)
+        return on_cpu
+    return on_gpu
+
+
+def agreement(model: WhisperModel, reference: WhisperModel) -> float:
+    """Return the correlation of two models' states for a tone. CUDA's libraries are loaded only by such a call."""
+    tone = np.sin(np.arange(30 * _RATE, dtype=np.float32) / 10) / 10
+    features = np.ascontiguousarray(reference.feature_extractor(tone)[None, :, :3000], np.float32)
+
+    def encode(whisper: WhisperModel) -> np.ndarray:
+        states = whisper.model.encode(ctranslate2.StorageView.from_array(features), to_cpu=True)
+        return np.array(states.to(ctranslate2.DataType.float32)).ravel()
+
+    return float(np.corrcoef(encode(model), encode(reference))[0, 1])
+
+
 class Whisper:
     """A speech recogniser. Threads may call it at the same time."""
 
     def __init__(self, name: str, device: str | None, cores: int) -> None:
-        kind, _, index = (device or "cpu").partition(":")
-        folder = str(_model_folder(name))
-        try:
-            self._model = WhisperModel(folder, kind, int(index or 0), "int8" if kind == "cpu" else "auto", cores)
-        except (RuntimeError, ValueError) as error:
-            raise ZarError(f"Cannot run {name} on {kind}: {error}. Check --asr-model and --device.") from error
+        self._model = _open_model(name, device, cores)
 
     def __call__(self, location: str, language: str | None) -> tuple[str | None, list[Word]]:
         """Return the language, which is that of the first speech unless it is given, and the words."""
@@ -186,7 +220,8 @@ class Whisper:
         for channel in channels:
             speaker = None if channel is None else f"channel {channel + 1}"
             for stretch in _stretches(location, channel):
-                language, heard = self._transcribe(stretch, language)
+                with using_device(self._model.model.device):
+                    language, heard = self._transcribe(stretch, language)
                 words += [word | {"speaker": speaker} for word in heard]
         return language, in_turns(words)
 

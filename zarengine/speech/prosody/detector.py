@@ -28,6 +28,8 @@ class DetectorSettings:
     tags: list[str] = field(default_factory=list)
     """The parts of speech that the detector takes, if any."""
     format_version: int = FORMAT_VERSION
+    boundaries_at_pauses: bool = field(default=False, repr=False)
+    """Whether a phrase ends exactly where its speaker pauses, whatever the network says."""
 
     def save(self, folder: Path) -> None:
         """Write `detector.json` into a folder."""
@@ -43,7 +45,7 @@ class DetectorFolder:
     graph: bytes
 
     def fingerprint(self) -> str:
-        """Return a digest of all that decides the detector's answers."""
+        """Return a digest of the network and its tags, by which an output folder knows its detector."""
         return hashlib.sha256(repr(self.settings).encode() + self.graph).hexdigest()
 
 
@@ -80,7 +82,11 @@ class Detector:
         tags = words.tags(speech, self.folder.settings.tags)
         parts = [slice(first, first + _WORDS) for first in range(0, len(tags), _WORDS)]
         odds = np.concatenate([self._network.run([*words.inputs(part), tags[part]]) for part in parts])
-        heard = np.where(words.audible[:, None], np.where(odds > 0, YES, NO), UNKNOWN)
+        has_accent, ends_phrase = odds.T > 0
+        if self.folder.settings.boundaries_at_pauses:
+            ends_phrase = words.precede_pauses(speech)
+        heard = np.where(np.column_stack([has_accent, ends_phrase]), YES, NO)
+        heard[~words.audible] = UNKNOWN
         given = speech.labels[words.numbers]
         labels = speech.labels.copy()
         labels[words.numbers] = np.where(given == UNKNOWN, heard, given)

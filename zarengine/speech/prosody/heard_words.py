@@ -17,6 +17,7 @@ _OVERRUN = 0.5  # seconds by which a word may pass the end of its audio, as reco
 _SILENT = -100  # decibels
 _FIRST_CHANNEL_BONUS = 3  # decibels, so that channels that are about equal are not told apart
 _PITCH_SAMPLES = 8  # of a word's pitch, for display
+_SHORTEST_PAUSE = 1 / FRAMES_PER_SECOND  # seconds
 _LONGEST_PAUSE = 100  # frames
 
 
@@ -121,6 +122,12 @@ class HeardWords:
         lengths = np.log((end - start).clip(3, 150) / 25) * is_present
         measures = np.hstack([lengths, np.log1p(pauses / 5), ~has_neighbour])
         return WordInputs(np.concatenate([features, marks], 2, dtype=np.float32), measures.astype(np.float32))
+
+    def precede_pauses(self, speech: Speech) -> np.ndarray:
+        """Say which words are followed by a pause in their own voice, or are its last."""
+        starts, ends = speech.times[self.numbers].T
+        pauses = (starts[self._after] - ends).round(4)
+        return (pauses >= _SHORTEST_PAUSE) | (self._after == np.arange(len(starts)))
 
     def tags(self, speech: Speech, names: list[str]) -> np.ndarray:
         """Return words x 3 parts of speech, as 1 plus their places in `names`, and 0 where they are unknown."""
