@@ -69,7 +69,7 @@ def train(work: Path, name: str, documents: list[str], *changes: str) -> Path:
         f"data.dev={name}.dev.conllu",
         f"output={work / name}",
     ]
-    return run_recipe(load_recipe("en", [*places, *BARE, "coreference.pack_embeddings=false", *changes]))
+    return run_recipe(load_recipe("en-gum", [*places, *BARE, "coreference.pack_embeddings=false", *changes]))
 
 
 def experiment(data: Path, work: Path) -> dict:
@@ -91,7 +91,7 @@ def experiment(data: Path, work: Path) -> dict:
         for units, counts in arms.items():
             changes = [f"encoder.name={base}", "encoder.layers=4", "optimiser.epochs=10", "optimiser.rate=1e-4"]
             model = train(work, f"fold-{fold}-{units}", seen, *changes, f"coreference.boundaries={units}")
-            counts.append(ChainRun(held, ChainResolver(open_model(model), Placement()), lines=False).counts(0.5))
+            counts.append(ChainRun(held, ChainResolver(open_model(model), Placement()), lines=False).counts())
     report = chain_report([np.concatenate(arms[True])], [np.concatenate(arms[False])])
     return report | {"words matched": round(float(np.mean([share for _, _, share in talks])), 3)}
 

@@ -40,7 +40,7 @@ def print_table(test: str, auto: Path, work: Path, overrides: list[str]) -> None
         folder = open_model(run_recipe(recipe))
         columns = ProsodyColumns(recipe.coreference.accent_column, recipe.coreference.boundary_column)
         documents = read_chains([test], columns, [str(auto)] * tests)
-        return ChainRun(documents, ChainResolver(folder, Placement())).counts(folder.config.thresholds[0])
+        return ChainRun(documents, ChainResolver(folder, Placement())).counts()
 
     baseline = counts("baseline", "gold", "coreference.features=[]")
     score = chain_report([baseline])["conll"]["f1"]

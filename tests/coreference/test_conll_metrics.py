@@ -31,6 +31,10 @@ def test_the_cases_of_the_reference_scorer(shared):
         assert figures(counts)[names.index(case["metric"])].tolist() == pytest.approx(expected, abs=0.01), case
 
 
+def test_chains_that_share_no_mention_score_nothing():
+    assert not figures(document_counts([{1, 2}], [{3, 4}])).any()
+
+
 def test_wilcoxon_over_documents():
     key = [{1, 2, 3}, {4, 5}]
     perfect, poor = (np.array([document_counts(key, response)] * 8) for response in (key, [{1, 2}]))
@@ -44,4 +48,4 @@ def test_the_bundled_model_on_gum_dev_as_the_outside_scorer_has_it(shared, run, 
     outside = subprocess.check_output([sys.executable, shared / "tools/score_coref.py", "score", gold, results])
     (report,) = run("evaluate", gold, "--predicted", results, "--json").rows
     assert report["conll"]["f1"] == pytest.approx(json.loads(outside)["all"], abs=0.06)
-    assert report["conll"]["f1"] >= 58
+    assert report["conll"]["f1"] >= 62.5

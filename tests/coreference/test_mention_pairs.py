@@ -2,10 +2,15 @@ import numpy as np
 import pytest
 import torch
 
+from zarengine.coreference.discourse import read_discourse
+from zarengine.coreference.linking import Linker, Mentions
 from zarengine.coreference.mention_pairs import FACTORS, MentionSpans, WordKeys, mention_pairs, mention_pairs_reference
+from zarengine.kernels.ragged import owners
 from zarengine.kernels.scorer import Scorer
+from zarengine.models.folder import open_model
 from zarengine.models.packing import pack, unpack
 from zarengine.models.scoring import choose, score_options
+from zarengine.text.timeline import Timeline
 
 
 def some_mentions(random, count):
@@ -56,3 +61,25 @@ def test_packed_rows_keep_their_length_and_direction():
     np.testing.assert_allclose(np.linalg.norm(restored, axis=1), np.linalg.norm(rows, axis=1), rtol=1e-4)
     assert codes.nbytes == rows.size // 4
     assert ((restored - rows) ** 2).mean() < 0.12
+
+
+@pytest.mark.parametrize("count", [5, 400])
+def test_candidates_have_the_references_odds_and_include_its_best(count):
+    random = np.random.default_rng(count)
+    folder = open_model("en")
+    texts = [" ".join(f"w{number}" for number in random.integers(60, size=count))]
+    discourse = read_discourse(texts, Timeline(texts), folder.splitter, folder.config.options)
+    linker = Linker(folder.config, folder.scorer_tables())
+    spans = MentionSpans(*np.tile(np.arange(count), (3, 1)))
+    states = random.normal(0, 0.3, (count, linker.width)).astype(np.float32)
+    states[:, -1] = -3
+    found = linker(discourse, Mentions(spans, states))
+
+    arrays = (states[None], mention_pairs(spans, np.arange(count), discourse.keys)[None], *folder.scorer_tables()[:3])
+    scores = score_options(*map(torch.from_numpy, arrays), folder.config.head.dot)[0, :, 0].numpy()
+    log_odds = scores[:, 1:] - scores[:, :1]
+    np.testing.assert_allclose(np.log(found.odds), log_odds[owners(found.bounds), found.mention], atol=1e-3)
+    has_any = np.diff(found.bounds) > 0
+    assert np.array_equal(has_any, log_odds.max(1) > -7)
+    assert np.array_equal(found.mention[found.bounds[:-1][has_any]], log_odds.argmax(1)[has_any])
+    assert len(set(zip(owners(found.bounds), found.mention, strict=True))) == len(found.mention) > 0

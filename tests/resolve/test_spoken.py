@@ -1,11 +1,8 @@
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import zarengine
-from zarengine.coreference.linking import find_chains
-from zarengine.coreference.mention_pairs import WordKeys
 from zarengine.models.folder import find_model
 
 TALK = ["I lost my keys.", "I think you left them here.", "Yes, I did."]
@@ -34,13 +31,6 @@ def test_i_and_you_follow_the_speakers(english):
 )
 def test_unknown_speakers_i_and_you_stay_in_their_turn(english, record):
     assert [[text for text, _ in chain] for chain in chains(english(record))] == [["I", "my"], ["my keys", "them"]]
-
-
-def test_nor_are_they_chained_through_a_name():
-    zeros = np.zeros(5, np.int64)
-    keys = WordKeys(zeros, zeros, zeros, np.array([1, 0, 1, 1, 0]), zeros, zeros - 1, np.array([0, 0, 1, 1, 2]))
-    (mentions, bounds, _), _ = find_chains(keys, np.arange(5), np.array([0, 0, 1, 2, 1]), np.ones(5, bool))
-    assert [part.tolist() for part in np.split(mentions, bounds[1:-1])] == [[0, 1, 4], [2, 3]]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -28,12 +29,61 @@ def test_the_papers_example(said):
     assert sum(path.stat().st_size for path in find_model("prosody", "detector.json").iterdir()) <= 1_000_000
 
 
-def test_an_accent_on_the_shed_makes_its_link_less_likely(run, recordings):
-    rows = run("resolve", recordings, "--threshold", 0).rows
-    score = {
-        row["id"]: m["score"] for row in rows for c in row["clusters"] for m in c["mentions"] if m["text"] == "the shed"
-    }
-    assert score["given"] > score["new"]
+def test_the_shed_is_the_cottage_only_without_its_accent(run, recordings):
+    rows = run("resolve", recordings).rows
+    chains = {row["id"]: [[m["text"] for m in cluster["mentions"]] for cluster in row["clusters"]] for row in rows}
+    assert chains == {"given": [["John", "he"], ["an old cottage", "the shed"]], "new": [["John", "he"]]}
+
+
+@pytest.mark.parametrize("accented", [set(), {"John", "cottage.", "sold"}, {"he", "it.", "the", "cottage", "a"}])
+def test_accents_change_no_link_of_a_pronoun_or_a_repeated_noun(english, accented):
+    text = "John has an old cottage. Last year he painted it. Then he sold the cottage and bought a boat."
+    heard = english({"words": [{"text": word, "accent": word in accented} for word in text.split()]})
+    unheard = english({"words": [{"text": word} for word in text.split()]})
+    assert heard["clusters"] == unheard["clusters"]
+    assert len(heard.clusters) == 2
+
+
+def write_container(path, codec, samples, rate=48000):
+    """Write stereo sound with PyAV, as a phone or a browser would."""
+    sound = np.tile(soxr.resample(samples, 16000, rate).astype(np.float32), (2, 1))
+    frame = av.AudioFrame.from_ndarray(sound, format="fltp", layout="stereo")
+    frame.sample_rate = rate
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, rate=rate, layout="stereo")
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.m4a", "aac"), ("a.MP4", "aac"), ("a.aac", "aac"), ("a.webm", "libopus")]
+)
+def test_containers_give_the_same_accents(run, said, jsonl, tmp_path, name, codec):
+    samples, words, labels = said["new"]
+    write_container(tmp_path / name, codec, samples)
+    (row,) = run("prosody", jsonl([{"audio": name, "words": words}])).rows
+    assert having(row["words"], "nuclear") == having(labels, "nuclear")
+
+
+def test_a_container_that_is_cut_short_silent_or_a_playlist_is_unreadable(run, said, jsonl, tmp_path):
+    samples, words, _ = said["new"]
+    write_container(tmp_path / "whole.m4a", "aac", samples)
+    (tmp_path / "cut.m4a").write_bytes((tmp_path / "whole.m4a").read_bytes()[:5000])
+    (tmp_path / "empty.webm").touch()
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile whole.m4a\n")
+    with av.open(str(tmp_path / "video.mp4"), "w") as container:
+        stream = container.add_stream("mpeg4", rate=1)
+        container.mux([*stream.encode(av.VideoFrame(640, 480, "yuv420p")), *stream.encode(None)])
+    names = ["cut.m4a", "empty.webm", "list.mp4", "video.mp4"]
+    rows = run("prosody", jsonl({"audio": name, "words": words} for name in names)).rows
+    assert ["Unreadable audio" in row["error"] for row in rows] == [True] * 4
+    assert "no sound track" in rows[-1]["error"]
+
+
+def test_a_phrase_ends_where_its_own_speaker_pauses(run, jsonl, recordings):
+    times = [("A", 0.2, 0.6), ("A", 0.605, 0.9), ("B", 0.7, 1.0), ("A", 0.9, 1.2), ("A", 1.25, 1.6)]
+    words = [{"text": "so", "speaker": speaker, "start": start, "end": end} for speaker, start, end in times]
+    (row,) = run("prosody", jsonl([{"audio": str(recordings / "new.ogg"), "words": words}])).rows
+    assert [word["boundary"] for word in row["words"]] == [False, False, True, True, True]
 
 
 @pytest.mark.parametrize(

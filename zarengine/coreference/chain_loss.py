@@ -1,26 +1,40 @@
 """What the coreference model learns: heads, their spans and their antecedents, with syntax as a side task."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, logsigmoid, pad
 
 from zarengine.coreference.discourse import WordProsody, mention_prosody
 from zarengine.coreference.linking import LIKELY
 from zarengine.coreference.mention_model import CoreferenceModel, Pointer
 from zarengine.coreference.mention_pairs import MentionSpans, WordKeys, mention_pairs
-from zarengine.coreference.mention_targets import Classes, WordTargets
+from zarengine.coreference.mention_targets import Classes, LooseMentions, WordTargets
 from zarengine.kernels.pairs import UNREACHABLE
+from zarengine.kernels.ragged import bounds_of, owners, ranges
 from zarengine.models.scoring import FORBIDDEN, score_options
+from zarengine.schema.chains import Coverage
 from zarengine.schema.relations import IGNORED
 
 _EDGE_WEIGHT = 0.6
 _SIDE_TASK_WEIGHT = 0.25
 _KIND_WEIGHT = 2  # among the side tasks
 _WORDS_PER_FALSE_HEAD = 20
+_LEAST_EDGE_MERIT = -5  # so that a span which another scheme ends elsewhere still finds its head
 _ROWS = 96  # mentions that are scored at a time, against those up to them
+
+
+class LinkLabels(NamedTuple):
+    """What is known of the antecedents of some mentions."""
+
+    entity: Tensor
+    """Negative for a mention that the corpus does not mark."""
+    is_asked: Tensor
+    is_rival: Tensor
+    """Whether it is a candidate at all. It is none where the corpus leaves open whether it would be right."""
 
 
 class CoreferenceLoss(nn.Module):
@@ -46,15 +60,17 @@ class CoreferenceLoss(nn.Module):
         keys: Tensor,
         prosody: Tensor,
         targets: Tensor,
+        loose: Tensor,
+        coverage: Tensor,
     ) -> Tensor:
         """Return the loss of some documents, summed.
 
         The first four arguments are their windows, padded. `owned` says which words of the windows are, in order, the
-        words of the documents, and `bounds` where each document starts among those. The last three are `WordKeys`,
-        `WordProsody` and `WordTargets`, stacked.
+        words of the documents, and `bounds` where each document starts among those. Then come `WordKeys`,
+        `WordProsody`, `WordTargets` and `LooseMentions`, stacked, and the `Coverage` of each word's document.
         """
         model = self.model
-        wanted = WordTargets(*targets)
+        wanted = WordTargets(*targets.clone())
         window_states = model.read(tokens, marks, words, lengths)
         to_first, to_last = model.edges(window_states, words)
         first = to_first.argmax(-1)
@@ -66,10 +82,21 @@ class CoreferenceLoss(nn.Module):
         window_start = number - place_in_window
 
         odds = model.is_head(states).squeeze(1).float()
+        to_first = to_first[owned]
+        to_last = to_last[owned]
+        is_asked = coverage <= Coverage.ALL_LINKS
+        heads, placed = _choose_heads(LooseMentions(*loose), odds, to_first, to_last, window_start)
+        wanted.first[heads] = placed.first
+        wanted.last[heads] = placed.last
+        wanted.entity[heads] = placed.entity
+        is_asked[heads] = placed.is_asked.bool()
+
         is_head = wanted.entity >= 0
-        head_loss = binary_cross_entropy_with_logits(odds, is_head.float(), reduction="sum")
-        edge_loss = _pointing(to_first[owned], wanted.first, window_start)
-        edge_loss = edge_loss + _pointing(to_last[owned], wanted.last, window_start)
+        is_known = is_head | (coverage == Coverage.EVERYTHING)
+        head_loss = binary_cross_entropy_with_logits(odds, is_head.float(), is_known.float(), reduction="sum")
+        has_own_scheme = coverage >= Coverage.SOME_KINDS  # such a corpus ends its spans elsewhere
+        edge_loss = _pointing(to_first, wanted.first.masked_fill(has_own_scheme, IGNORED), window_start)
+        edge_loss = edge_loss + _pointing(to_last, wanted.last.masked_fill(has_own_scheme, IGNORED), window_start)
         to_parent = self.to_head(window_states, *model.reach(words))
         side_loss = (
             _pointing(to_parent[owned], wanted.parent, window_start)
@@ -84,11 +111,13 @@ class CoreferenceLoss(nn.Module):
         spans = MentionSpans(*found[:, chosen].cpu().numpy())
         projected = self._with_prosody(model.project(described[chosen]), spans, WordProsody(*prosody.cpu().numpy()))
         word_keys = WordKeys(*keys.cpu().numpy())
-        entity = wanted.entity[chosen]
+        is_rival = is_head | (coverage != Coverage.SOME_MENTIONS)
+        labels = LinkLabels(wanted.entity[chosen], is_asked[chosen], is_rival[chosen])
         for low, high in pairwise(np.searchsorted(spans.head, bounds.cpu().numpy()).tolist()):
             own = slice(low, high)
             pairs = torch.from_numpy(mention_pairs(spans.take(own), np.arange(high - low), word_keys))
-            loss = loss + self._antecedents(projected[own], pairs.to(states.device), entity[own])
+            own_labels = LinkLabels(*(column[own] for column in labels))
+            loss = loss + self._antecedents(projected[own], pairs.to(states.device), own_labels)
         return loss
 
     def _with_prosody(self, states: Tensor, spans: MentionSpans, prosody: WordProsody) -> Tensor:
@@ -98,20 +127,51 @@ class CoreferenceLoss(nn.Module):
         added = for_accent[torch.from_numpy(accent)] + for_nuclear[torch.from_numpy(nuclear)]
         return states + added.to(states.dtype)
 
-    def _antecedents(self, states: Tensor, pairs: Tensor, entity: Tensor) -> Tensor:
+    def _antecedents(self, states: Tensor, pairs: Tensor, labels: LinkLabels) -> Tensor:
         """Return minus the log probability of all right antecedents together, or of "none" where there is none."""
+        entity = labels.entity
         scorer = self.model.scorer
         tables = scorer.tables()
         loss = 0 * (states.float().sum() + sum(table.sum() for table in tables))  # every rank needs every gradient
         for low in range(0, len(states), _ROWS):
             high = min(low + _ROWS, len(states))
-            some_pairs = pairs[low:high, :high]
+            some_pairs = pairs[low:high, :high].masked_fill(~labels.is_rival[:high], UNREACHABLE)
             scores = score_options(states[None, :high], some_pairs[None], *tables, scorer.dot).reshape(high - low, -1)
             corefers = (entity[low:high, None] == entity[:high]) & (entity[:high] >= 0)
             is_right = corefers & (some_pairs != UNREACHABLE)
             is_right = torch.cat([~is_right.any(1, keepdim=True), is_right], 1)
-            loss = loss - scores.log_softmax(-1).masked_fill(~is_right, FORBIDDEN).logsumexp(-1).sum()
+            log_chance = scores.log_softmax(-1).masked_fill(~is_right, FORBIDDEN).logsumexp(-1)
+            loss = loss - log_chance[labels.is_asked[low:high]].sum()
         return loss
+
+
+@torch.no_grad()
+def _choose_heads(
+    mentions: LooseMentions, odds: Tensor, to_first: Tensor, to_last: Tensor, window_start: Tensor
+) -> tuple[Tensor, LooseMentions]:
+    """Give each mention the word that the model thinks likeliest to head it. Return those words and their mentions.
+
+    Shorter mentions choose first. One whose words are all taken is dropped.
+    """
+    first = mentions.first.cpu().numpy()
+    end = mentions.last.cpu().numpy() + 1
+    bounds = bounds_of(end - first)
+    word = torch.from_numpy(ranges(first, end)).to(odds.device)
+    owner = torch.from_numpy(owners(bounds)).long().to(odds.device)
+    merit = logsigmoid(odds[word])
+    for scores, edge in ((to_first, mentions.first), (to_last, mentions.last)):
+        place = (edge[owner] - window_start[word]).clamp(0, scores.shape[1] - 1)
+        merit += scores[word].log_softmax(-1).gather(1, place[:, None]).squeeze(1).clamp(min=_LEAST_EDGE_MERIT)
+    merits = merit.cpu().numpy()
+    mention_of: dict[int, int] = {}
+    for number in np.argsort(end - first, kind="stable").tolist():
+        by_merit = first[number] + np.argsort(-merits[bounds[number] : bounds[number + 1]], kind="stable")
+        head = next((at for at in by_merit.tolist() if at not in mention_of), None)
+        if head is not None:
+            mention_of[head] = number
+    heads = torch.tensor(list(mention_of), dtype=torch.long, device=odds.device)
+    placed = torch.tensor(list(mention_of.values()), dtype=torch.long, device=odds.device)
+    return heads, LooseMentions(*(column[placed] for column in mentions))
 
 
 def _likely_false_heads(odds: Tensor, is_head: Tensor) -> Tensor:

@@ -3,27 +3,32 @@
 import hashlib
 import re
 from dataclasses import replace
+from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
+from zarengine.coreference.chain_corpora import ENDINGS, Labelled, as_document, labelled, read_corpora
 from zarengine.coreference.chain_loss import CoreferenceLoss
-from zarengine.coreference.chain_resolver import ChainResolver, Coreference
+from zarengine.coreference.chain_resolver import ChainResolver, Coreference, scoring_of
 from zarengine.coreference.chain_scoreboard import ChainRun
+from zarengine.coreference.chaining import Kind, Scoring
 from zarengine.coreference.conll_metrics import conll_score
 from zarengine.coreference.discourse import Passage, Window, WordProsody, read_discourse
+from zarengine.coreference.lexicon import open_lexicon
 from zarengine.coreference.mention_model import CoreferenceModel
 from zarengine.coreference.mention_pairs import WordKeys
-from zarengine.coreference.mention_targets import WordTargets, find_classes, pieces, word_targets
-from zarengine.corpus.chain_files import read_chains
-from zarengine.corpus.formats import CONLL_ENDINGS
+from zarengine.coreference.mention_targets import LooseMentions, WordTargets, find_classes, pieces, word_targets
+from zarengine.coreference.swapping import with_other_people
+from zarengine.coreference.teaching import Teaching
 from zarengine.corpus.formats.conll import ProsodyColumns
 from zarengine.kernels.ragged import bounds_of, pad
 from zarengine.models.encoder import (
     check_window,
     describe_encoder,
+    freeze_layers,
     keep_positions,
     keep_tokens,
     load_encoder,
@@ -36,7 +41,7 @@ from zarengine.models.network import Placement
 from zarengine.models.packing import Packed, pack, unpack
 from zarengine.models.tokenizer import load_splitter, trim
 from zarengine.models.torch_network import TorchNetwork
-from zarengine.schema.chains import ChainDocument
+from zarengine.schema.chains import ChainDocument, Coverage
 from zarengine.schema.errors import ZarError
 from zarengine.schema.speech import YES
 from zarengine.text.timeline import Timeline
@@ -44,7 +49,9 @@ from zarengine.train.card import write_card
 from zarengine.train.recipe import Recipe
 from zarengine.train.task import Task, hold_out
 
-_THRESHOLDS = (0.3, 0.4, 0.5, 0.6, 0.7)
+_THRESHOLDS = (0.35, 0.3, 0.4, 0.5, 0.6)  # in order of preference
+_NOISE = 0.3  # points of CoNLL score within which thresholds count as equally good
+_HE_OR_SHE_THRESHOLD = 0.15  # these nearly always have an antecedent, so the best one that agrees is worth giving
 _STEP = 16  # lengths are multiples of this, since a CPU compiles a kernel for every new shape
 _WINDOW_SIZES = 6  # tried for each document, of which the one that needs the least padding is taken
 _UNUSED_PIECE = re.compile(r"\[unused\d+\]")
@@ -59,16 +66,22 @@ class Example(NamedTuple):
     keys: WordKeys
     prosody: WordProsody
     targets: WordTargets
+    loose: LooseMentions
+    coverage: np.ndarray
 
 
 class CoreferenceTask(Task):
     """An instance is a document, which each epoch shows in another form: see `_varied`."""
 
-    gold_endings = CONLL_ENDINGS
+    gold_endings = ENDINGS
+    can_freeze_layers = True
+    can_distil = True
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
         self.settings = recipe.coreference
+        self.lexicon = open_lexicon(self.settings.language)
+        self._check_settings()
         train = self._read(recipe.data.train)
         self.dev = self._read(recipe.data.dev)
         if not self.dev:
@@ -76,7 +89,12 @@ class CoreferenceTask(Task):
         if not any(document.mentions for document in train):
             raise ZarError("The training documents have no mentions. Give a corpus with coreference labels.")
         self.documents = [piece for document in train for piece in pieces(document)]
-        self.fingerprint = hashlib.sha256(repr((self.documents, self.dev)).encode()).hexdigest()
+        self.teaching = None
+        self.taught: list[Labelled] = []
+        if recipe.distil:
+            held_out = [*self.dev, *self._read(recipe.distil.held_out)]
+            self.teaching = Teaching(recipe, (labelled(document).text for document in held_out))
+        self.fingerprint = self._fingerprint()
         self.has_accents = any(token.accent == YES for document in train for token in document.tokens)
         self.classes = find_classes(train)
 
@@ -91,7 +109,26 @@ class CoreferenceTask(Task):
     def _read(self, names: list[str]) -> list[ChainDocument]:
         locate = self.recipe.data.locate
         columns = ProsodyColumns(self.settings.accent_column, self.settings.boundary_column)
-        return read_chains(locate(names), columns, locate(self.settings.prosody))
+        prosody = locate(self.settings.prosody)
+        return [
+            document
+            for name in names
+            for document in read_corpora(locate([name]), columns, prosody, name in self.settings.partial)
+        ]
+
+    def _check_settings(self) -> None:
+        settings = self.settings
+        unknown = set(settings.partial) - {*self.recipe.data.train, *self.recipe.data.dev}
+        if unknown:
+            raise ZarError(f"coreference.partial names {min(unknown)}, which data.train does not. Name it in both.")
+        if (settings.renamed or settings.swapped) and not self.lexicon.names:
+            raise ZarError(f"No names are known for {settings.language}. Set coreference.renamed and swapped to 0.")
+
+    def _fingerprint(self) -> str:
+        described = repr((self.documents, self.dev))
+        described += "".join(repr(sorted(document.asked)) for document in self.documents if document.asked)
+        described += self.teaching.fingerprint if self.teaching else ""
+        return hashlib.sha256(described.encode()).hexdigest()
 
     def _load_encoder(self, start: ModelFolder | None) -> Any:
         """Return the pretrained encoder, with its vocabulary trimmed and its embeddings packed if the recipe asks."""
@@ -107,6 +144,7 @@ class CoreferenceTask(Task):
 
             self.splitter, kept = trim(self.splitter, (), is_needed)
             keep_tokens(encoder, kept, self.splitter.vocabulary.padding)
+        freeze_layers(encoder, settings.frozen_layers)
         embeddings = encoder.get_input_embeddings()
         embeddings.requires_grad_(not (settings.freeze_embeddings or self.settings.pack_embeddings))
         if self.settings.pack_embeddings:
@@ -122,10 +160,12 @@ class CoreferenceTask(Task):
             shape = start.config.head
             self.model = CoreferenceModel(encoder, shape, head.dropout)
             load_weights(self.model, start)
+            calibration, thresholds = start.config.calibration, start.config.thresholds
             if start.config.options["prior"]:
                 self.model.scorer.prosody.data.zero_()
         else:
             shape = HeadShape(head.width, head.hidden, head.dot)
+            calibration, thresholds = [], [0.5]
             self.model = CoreferenceModel(encoder, shape, head.dropout)
         settings = self.settings
         self.config = Config(
@@ -135,8 +175,8 @@ class CoreferenceTask(Task):
             vocabulary=self.splitter.vocabulary,
             window=self.recipe.encoder.window,
             context=self.recipe.encoder.context,
-            calibration=[],
-            thresholds=[0.5],
+            calibration=calibration,
+            thresholds=thresholds,
             architecture="coreference",
             options={
                 "pronouns": [settings.first_person, settings.second_person, settings.third_person],
@@ -147,12 +187,37 @@ class CoreferenceTask(Task):
             },
         )
 
+    def prepare(self, work: Path) -> None:
+        """Have the teacher label the raw text, if the recipe has any."""
+        if self.teaching:
+            self.taught = self.teaching.label(work)
+
+    def _taught_in(self, epoch: int) -> list[Labelled]:
+        """Return an epoch's passages with the teacher's labels. Epochs take them in turn, in a fixed random order."""
+        if not (self.recipe.distil and self.taught):
+            return []
+        count = ceil(self.recipe.distil.ratio * len(self.documents))
+        order = np.random.default_rng(self.recipe.seed).permutation(len(self.taught))
+        return [self.taught[at] for at in order.take(np.arange(epoch * count, (epoch + 1) * count), mode="wrap")]
+
+    def _instance(self, epoch: int, index: int) -> ChainDocument:
+        """Return one of the labelled documents or, after those, one of the epoch's taught passages."""
+        if index < len(self.documents):
+            return self.documents[index]
+        return as_document("", self._taught_in(epoch)[index - len(self.documents)], Coverage.EVERYTHING)
+
     def lengths(self, epoch: int) -> np.ndarray:
-        """Return each document's length in words, which is near enough to that in tokens."""
-        return np.array([len(document.tokens) for document in self.documents])
+        """Return each instance's length in words, which is near enough to that in tokens."""
+        own = [len(document.tokens) for document in self.documents]
+        return np.array(own + [len(passage.text.split()) for passage in self._taught_in(epoch)])
 
     def _varied(self, document: ChainDocument, random: np.random.Generator) -> tuple[ChainDocument, bool]:
         """Return a document as text or a transcript might have it, and whether its sentences are given."""
+        if self.settings.renamed or self.settings.swapped:
+            is_renamed = random.random() < self.settings.renamed
+            is_swapped = random.random() < self.settings.swapped
+            if is_renamed or is_swapped:
+                document = with_other_people(document, self.lexicon, is_swapped, random)
         if random.random() < self.settings.stripped:
             bare = document.stripped()
             document = bare if bare.tokens else document
@@ -162,11 +227,12 @@ class CoreferenceTask(Task):
 
     def batch(self, epoch: int, indexes: np.ndarray, random: np.random.Generator) -> dict[str, np.ndarray]:
         """Return some documents, in windows of a random size and with tokens hidden at random."""
-        varied = [self._varied(self.documents[index], random) for index in indexes]
+        varied = [self._varied(self._instance(epoch, index), random) for index in indexes]
         examples = [self._example(document, lines, random) for document, lines in varied]
         passages = [passage for example in examples for passage in example.passages]
         bounds = bounds_of([len(example.keys.word) for example in examples])
         targets = [example.targets.shifted(first) for example, first in zip(examples, bounds, strict=False)]
+        loose = [example.loose.shifted(first) for example, first in zip(examples, bounds, strict=False)]
 
         vocabulary = self.splitter.vocabulary
         tokens = pad([passage.tokens for passage in passages], vocabulary.padding, _STEP)
@@ -182,6 +248,8 @@ class CoreferenceTask(Task):
             "keys": np.concatenate([example.keys for example in examples], 1),
             "prosody": np.concatenate([example.prosody for example in examples], 1),
             "targets": np.concatenate(targets, 1),
+            "loose": np.concatenate(loose, 1),
+            "coverage": np.concatenate([example.coverage for example in examples]),
         }
 
     def _example(self, document: ChainDocument, lines: bool, random: np.random.Generator) -> Example:
@@ -193,26 +261,27 @@ class CoreferenceTask(Task):
         smallest = max(2 * config.context, 2 * config.window // 3)
         sizes = random.integers(smallest, config.window + 1, _WINDOW_SIZES).tolist()
         windows = min((discourse.windows(size, config.context, filled=True) for size in sizes), key=_padded_tokens)
+        targets, loose = word_targets(document, speech, discourse.analysis, self.classes)
         return Example(
             passages=[discourse.passage(window) for window in windows],
             owned=[_owned_words(window) for window in windows],
             keys=discourse.keys,
             prosody=discourse.prosody,
-            targets=word_targets(document, speech, discourse.analysis, self.classes),
+            targets=targets,
+            loose=loose,
+            coverage=np.full(len(discourse.keys.word), document.coverage),
         )
 
     def validate(self) -> dict[str, float]:
         """Return the CoNLL score on dev."""
         tables = list(scorer_tables(self.model).values())
         live = Coreference(self.config, self.splitter, TorchNetwork(self.model), tables)
-        return {"score": _score(ChainRun(self.dev, live), 0.5)}
+        return {"score": _score(ChainRun(self.dev, live), scoring_of(self.config))}
 
     def export(self, folder: Path) -> None:
-        """Write the model folder. The threshold is chosen on the model as it will run."""
+        """Write the model folder. Scores are calibrated, and the threshold is chosen, on the model as it will run."""
         prior = self.settings.accent_prior
         if prior and not self.has_accents and not self.model.scorer.prosody.any():
-            for_accent, _ = self.model.scorer.prosody.data
-            for_accent[:, -1] = torch.tensor([-prior, prior])  # a state's last value is the score of "no antecedent"
             self.config = replace(self.config, options=self.config.options | {"prior": prior})
         if self.packed:
             keep_positions(self.model.encoder, self.config.window)
@@ -223,19 +292,34 @@ class CoreferenceTask(Task):
         export_model(self.model, self.splitter, self.config, folder, storage, samples)
 
         written = open_model(folder)
-        shipped = ChainResolver(written, Placement())
-        run = ChainRun(self.dev, shipped)
-        threshold = max(_THRESHOLDS, key=lambda threshold: _score(run, threshold))
-        stripped_run = ChainRun([document.stripped() for document in self.dev], shipped)
-        figures = {"CoNLL score": _score(run, threshold), "stripped": _score(stripped_run, threshold)}
-        replace(written.config, thresholds=[threshold], dev_f1=figures).save(folder)
+        tuned = tune(ChainResolver(written, Placement()), self.dev)
+        tuned.save(folder)
         subject = f"coreference ({self.settings.language})"
-        notes = f"from raw text, without singletons. They also chose the weights and the threshold, {threshold}."
-        write_card(folder, self.recipe, subject, notes, {self.recipe.weights: figures})
+        chosen = f"the weights, the scores' calibration and the threshold, {tuned.thresholds[Kind.OTHER_NOUN]}"
+        notes = f"from raw text, without singletons. They also chose {chosen}."
+        write_card(folder, self.recipe, subject, notes, {self.recipe.weights: tuned.dev_f1})
 
 
-def _score(run: ChainRun, threshold: float) -> float:
-    return round(float(conll_score(run.counts(threshold).sum(0))), 2)
+def tune(model: Coreference, dev: list[ChainDocument]) -> Config:
+    """Return a model's config with a calibration and thresholds that suit a dev corpus, and its figures there."""
+    run = ChainRun(dev, model)
+    prior = model.config.options["prior"]
+    calibration = run.fit_calibration(Scoring([], [0.5] * len(Kind), prior))
+
+    def with_threshold(threshold: float) -> Config:
+        thresholds = [_HE_OR_SHE_THRESHOLD if kind is Kind.HE_OR_SHE else threshold for kind in Kind]
+        return replace(model.config, calibration=calibration, thresholds=thresholds)
+
+    scores = {threshold: _score(run, scoring_of(with_threshold(threshold))) for threshold in _THRESHOLDS}
+    best = next(threshold for threshold, score in scores.items() if score >= max(scores.values()) - _NOISE)
+    config = with_threshold(best)
+    stripped = [document.stripped() for document in dev]
+    stripped_run = ChainRun([document for document in stripped if document.tokens], model)
+    return replace(config, dev_f1={"CoNLL score": scores[best], "stripped": _score(stripped_run, scoring_of(config))})
+
+
+def _score(run: ChainRun, scoring: Scoring) -> float:
+    return round(float(conll_score(run.counts(scoring).sum(0))), 2)
 
 
 def _padded_tokens(windows: list[Window]) -> int:

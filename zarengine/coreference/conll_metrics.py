@@ -28,8 +28,10 @@ def document_counts(key: Entities, response: Entities, singletons: bool = False)
     entities = np.array([len(side) for side in sides])
     denominators = np.array([mentions - entities, mentions, entities], float)
     shares = np.zeros_like(denominators)
+    key_mentions, response_mentions = (set().union(*side) for side in sides)
+    overlap = not key_mentions.isdisjoint(response_mentions)  # without any, scorch divides by zero
     for row, name in enumerate(METRICS):
-        if denominators[row].all():
+        if overlap and denominators[row].all():
             recall, precision, _ = getattr(scores, name)(*sides)
             shares[row] = recall, precision
     return np.stack([denominators * shares, denominators], -1)

@@ -8,6 +8,7 @@ import numpy as np
 
 from zarengine.coreference.mention_pairs import FIRST, SECOND, THIRD, MentionSpans, WordKeys
 from zarengine.coreference.spaced_words import LOWER, SHAPES, SYMBOL, analyse_spaced, hash_words, stems
+from zarengine.kernels.ragged import run_starts
 from zarengine.schema.speech import NO, UNKNOWN, YES
 from zarengine.text.analysis import Analysis
 from zarengine.text.subwords import Splitter, Subwords, Vocabulary
@@ -65,6 +66,8 @@ class Discourse:
     """Per word, the number of forced sentence starts before it. A mention's words all share theirs."""
     keys: WordKeys
     prosody: WordProsody
+    follows_nucleus: np.ndarray
+    """Per word, whether it comes after the last accent of its intonation phrase."""
 
     def windows(self, size: int, context: int, filled: bool = False) -> list[Window]:
         """Cover the batch with windows of `size` tokens, counting the two special ones. See `plan_windows`."""
@@ -128,7 +131,13 @@ def read_discourse(
         is_counted=(shape != SYMBOL) & (opens_unit | ~timeline.are_words[unit]),
     )
     stretch = np.searchsorted(timeline.cuts, offsets, "right")
-    return Discourse(analysis, splitter(analysis), splitter.vocabulary, marks.astype(np.int8), stretch, keys, prosody)
+    opens_phrase = opens_sentence | np.roll(boundary == YES, 1)
+    last_event = run_starts(~opens_phrase & (accent != YES))
+    follows_nucleus = (accent[last_event] == YES) & (nuclear[last_event] != NO)
+    subwords = splitter(analysis)
+    return Discourse(
+        analysis, subwords, splitter.vocabulary, marks.astype(np.int8), stretch, keys, prosody, follows_nucleus
+    )
 
 
 def mention_prosody(prosody: WordProsody, spans: MentionSpans, short_only: bool) -> tuple[np.ndarray, np.ndarray]:

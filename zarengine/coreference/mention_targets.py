@@ -41,6 +41,20 @@ class WordTargets(NamedTuple):
         return self._replace(first=shift(self.first), last=shift(self.last), parent=shift(self.parent))
 
 
+class LooseMentions(NamedTuple):
+    """Mentions that have no head word yet, as arrays or tensors. The model in training chooses their heads."""
+
+    first: Any
+    last: Any
+    entity: Any
+    is_asked: Any
+    """Whether the mention's antecedents are labelled."""
+
+    def shifted(self, words_before: int) -> "LooseMentions":
+        """Return the mentions for a batch in which other documents' words come first."""
+        return self._replace(first=self.first + words_before, last=self.last + words_before)
+
+
 class Classes(NamedTuple):
     """The names of the classes that the side tasks tell apart."""
 
@@ -105,7 +119,9 @@ def mention_heads(document: ChainDocument) -> dict[int, int]:
     return mention_of
 
 
-def word_targets(document: ChainDocument, speech: Speech, analysis: Analysis, classes: Classes) -> WordTargets:
+def word_targets(
+    document: ChainDocument, speech: Speech, analysis: Analysis, classes: Classes
+) -> tuple[WordTargets, LooseMentions]:
     """Return the targets of a document's words. A token that is several words is represented by its longest."""
     words = analysis.words
     word_offsets = analysis.folded.source_start[words.start]
@@ -125,7 +141,13 @@ def word_targets(document: ChainDocument, speech: Speech, analysis: Analysis, cl
             targets.parent[word] = IGNORED if token.head is None else word_of[token.head]
             targets.relation[word] = relation_ids.get(token.relation or "", IGNORED)
     entity_ids: dict[str, int] = {}
-    for head, number in mention_heads(document).items():
+    loose = []
+    for mention in [] if document.has_heads else document.mentions:
+        first, last = first_word[mention.first], end_word[mention.last] - 1
+        is_asked = document.asked is None or (mention.first, mention.last) in document.asked
+        if first <= last:
+            loose.append((first, last, entity_ids.setdefault(mention.entity, len(entity_ids)), is_asked))
+    for head, number in (mention_heads(document) if document.has_heads else {}).items():
         mention = document.mentions[number]
         word = word_of[head]
         if word != IGNORED:
@@ -133,4 +155,4 @@ def word_targets(document: ChainDocument, speech: Speech, analysis: Analysis, cl
             targets.last[word] = end_word[mention.last] - 1
             targets.entity[word] = entity_ids.setdefault(mention.entity, len(entity_ids))
             targets.kind[word] = kind_ids.get(mention.kind or "", IGNORED)
-    return targets
+    return targets, LooseMentions(*np.array(loose, np.int64).reshape(-1, len(LooseMentions._fields)).T)

@@ -8,7 +8,7 @@ from zarengine.corpus.formats import CONLL_ENDINGS
 from zarengine.corpus.formats.conll import ProsodyColumns, parse_conll
 from zarengine.corpus.gold_files import labelled_lines
 from zarengine.corpus.lines import problem_in
-from zarengine.corpus.result_files import read_results
+from zarengine.corpus.result_files import RESULT_ENDINGS, read_result_file, read_results
 from zarengine.schema.chains import ChainDocument
 from zarengine.schema.errors import ZarError
 from zarengine.schema.speech import RecordError, read_speech
@@ -22,6 +22,18 @@ def find_conll(locations: Iterable[str]) -> list[InputFile]:
 def is_conll(location: str) -> bool:
     """Say whether a file is, or a folder holds, a coreference corpus."""
     return "#" not in location and any(file.suffix in CONLL_ENDINGS for file in find_files([location], None)[0])
+
+
+def holds_chains(location: str) -> bool:
+    """Say whether a gold corpus is one of coreference: in CoNLL, GAP's table, or results that are not Japanese."""
+    if "#" in location:
+        return False
+    files = find_files([location], None)[0]
+    if any(file.suffix in (*CONLL_ENDINGS, ".tsv") for file in files):
+        return True
+    rows = (row for file in files if file.suffix in RESULT_ENDINGS for row in read_result_file(file, ["text"]))
+    first = next((row for row in rows if not row.get("error")), {})
+    return "clusters" in first and first.get("language") not in (None, "ja")
 
 
 def read_chains(

@@ -1,6 +1,7 @@
 """Documents that are labelled with coreference chains, as in CorefUD and CoNLL-2012."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -45,6 +46,21 @@ class Mention(NamedTuple):
     kind: str | None = None
 
 
+class Coverage(IntEnum):
+    """How much of a document is labelled."""
+
+    EVERYTHING = 0
+    """What is not marked is no mention."""
+    ALL_LINKS = 1
+    """Entities with one mention may be unmarked, as in results."""
+    CHECKED = 2
+    """Only the `asked` mentions have their antecedents labelled."""
+    SOME_KINDS = 3
+    """Only some kinds of entity are marked, by another scheme than the main corpus's, as in LitBank."""
+    SOME_MENTIONS = 4
+    """Even the `asked` mentions may have antecedents that are not marked, as in GAP."""
+
+
 @dataclass(frozen=True)
 class ChainDocument:
     """A document, its tokens and its mentions."""
@@ -52,6 +68,13 @@ class ChainDocument:
     id: str
     tokens: list[Token]
     mentions: list[Mention]
+    coverage: Coverage = field(default=Coverage.EVERYTHING, repr=False)
+    has_heads: bool = field(default=True, repr=False)
+    """Whether its mentions' head words are taken from its tokens. Otherwise the model in training chooses them."""
+    asked: frozenset[tuple[int, int]] | None = field(default=None, repr=False)
+    """The first and last tokens of the only mentions whose antecedents are labelled. None means all."""
+    source: Any = field(default=None, repr=False, compare=False)
+    """The labelled text that it was made from, for as long as it is unchanged."""
 
     def speech(self, lines: bool = True) -> Speech:
         """Return the text, with a unit per token. A turn is a sentence or, without `lines`, a speaker's whole run."""
@@ -102,12 +125,17 @@ class ChainDocument:
             elif tokens:
                 tokens[-1] = tokens[-1]._replace(spaced=True)
         by_span = {}
+        asked = set()
         for mention in self.mentions:
             first = kept_before[mention.first]
             last = kept_before[mention.last + 1] - 1
             if first <= last:
                 by_span[first, last] = mention._replace(first=first, last=last)
-        return replace(self, tokens=tokens, mentions=list(by_span.values()))
+                if self.asked and (mention.first, mention.last) in self.asked:
+                    asked.add((first, last))
+        mentions = list(by_span.values())
+        still_asked = None if self.asked is None else frozenset(asked)
+        return replace(self, tokens=tokens, mentions=mentions, asked=still_asked, source=None)
 
     def stripped(self) -> "ChainDocument":
         """Return the document in lower case and without punctuation, as many recognisers write."""
@@ -117,4 +145,4 @@ class ChainDocument:
 
     def with_tokens(self, **fields: Any) -> "ChainDocument":
         """Return the document with some fields of all tokens set to one value."""
-        return replace(self, tokens=[token._replace(**fields) for token in self.tokens])
+        return replace(self, tokens=[token._replace(**fields) for token in self.tokens], source=None)

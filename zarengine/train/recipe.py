@@ -137,7 +137,13 @@ class Coreference(Section):
     prosody: list[str] = []
     """Results of `zarengine prosody`, whose labels then replace the corpus's own."""
     accent_prior: Annotated[float, Field(ge=0)] = 0.5
-    """Where the corpus has no accents: what an accent adds to the log odds of a new entity, and its absence takes."""
+    """Where the corpus has no accents: what a lost accent adds to the log odds that "the shed" is an earlier noun."""
+    partial: list[str] = []
+    """Those of `data.train` and `data.dev` that mark only some kinds of entity, as LitBank does."""
+    renamed: Annotated[float, Field(ge=0, le=1)] = 0
+    """The chance that a document's people get other given names."""
+    swapped: Annotated[float, Field(ge=0, le=1)] = 0
+    """The chance that they get the other gender too."""
     stripped: Annotated[float, Field(ge=0, le=1)] = 0.25
     """The chance that a document is shown in lower case and without punctuation."""
     unsegmented: Annotated[float, Field(ge=0, le=1)] = 0.3

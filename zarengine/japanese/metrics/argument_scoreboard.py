@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from zarengine.corpus.chain_files import is_conll
+from zarengine.corpus.chain_files import holds_chains
 from zarengine.japanese.argument_resolver import ArgumentResolver
 from zarengine.japanese.corpora import read_labelled
 from zarengine.japanese.metrics.cohesion import score_documents
@@ -31,8 +31,8 @@ class ArgumentScoreboard:
 
     @staticmethod
     def reads(location: str) -> bool:
-        """Accept all but CoNLL, since NAIST's files have no fixed ending."""
-        return not is_conll(location)
+        """Accept all but coreference corpora, since NAIST's files have no fixed ending."""
+        return not holds_chains(location)
 
     def score_resolver(self, resolver: ArgumentResolver, threshold: float | None) -> Any:
         """Run a model on the documents, and count its answers."""
