@@ -79,11 +79,15 @@ def test_a_container_that_is_cut_short_silent_or_a_playlist_is_unreadable(run, s
     assert "no sound track" in rows[-1]["error"]
 
 
-def test_a_phrase_ends_where_its_own_speaker_pauses(run, jsonl, recordings):
-    times = [("A", 0.2, 0.6), ("A", 0.605, 0.9), ("B", 0.7, 1.0), ("A", 0.9, 1.2), ("A", 1.25, 1.6)]
-    words = [{"text": "so", "speaker": speaker, "start": start, "end": end} for speaker, start, end in times]
-    (row,) = run("prosody", jsonl([{"audio": str(recordings / "new.ogg"), "words": words}])).rows
-    assert [word["boundary"] for word in row["words"]] == [False, False, True, True, True]
+def test_a_phrase_ends_where_its_own_speaker_pauses_for_longer_than_the_aligner_does(run, said, jsonl, tmp_path):
+    samples, words, _ = said["new"]
+    soundfile.write(tmp_path / "a.wav", samples, 16000)
+    times = [("A", 0.2, 0.6), ("A", 0.61, 0.9), ("B", 0.7, 1.0), ("A", 0.9, 1.2), ("A", 1.25, 1.6)]
+    overlapping = [{"text": "so", "speaker": speaker, "start": start, "end": end} for speaker, start, end in times]
+    gapped = [word | {"end": word["end"] - 0.04} for word in words]
+    first, second = run("prosody", jsonl({"audio": "a.wav", "words": own} for own in (overlapping, gapped))).rows
+    assert [word["boundary"] for word in first["words"]] == [False, False, True, True, True]
+    assert having(second["words"], "boundary") == ["cottage.", "shed."]
 
 
 @pytest.mark.parametrize(

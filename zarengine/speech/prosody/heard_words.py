@@ -17,7 +17,6 @@ _OVERRUN = 0.5  # seconds by which a word may pass the end of its audio, as reco
 _SILENT = -100  # decibels
 _FIRST_CHANNEL_BONUS = 3  # decibels, so that channels that are about equal are not told apart
 _PITCH_SAMPLES = 8  # of a word's pitch, for display
-_SHORTEST_PAUSE = 1 / FRAMES_PER_SECOND  # seconds
 _LONGEST_PAUSE = 100  # frames
 
 
@@ -126,8 +125,9 @@ class HeardWords:
     def precede_pauses(self, speech: Speech) -> np.ndarray:
         """Say which words are followed by a pause in their own voice, or are its last."""
         starts, ends = speech.times[self.numbers].T
-        pauses = (starts[self._after] - ends).round(4)
-        return (pauses >= _SHORTEST_PAUSE) | (self._after == np.arange(len(starts)))
+        gaps = (starts[self._after] - ends).round(4)
+        is_last = self._after == np.arange(len(starts))
+        return is_last | (gaps >= _shortest_pause(gaps[~is_last]))
 
     def tags(self, speech: Speech, names: list[str]) -> np.ndarray:
         """Return words x 3 parts of speech, as 1 plus their places in `names`, and 0 where they are unknown."""
@@ -135,6 +135,14 @@ class HeardWords:
         tag = np.array([ids.get(speech.tags[number] or "", 0) for number in self.numbers.tolist()], np.int64)
         triples, is_present = self._triples(slice(None))
         return tag[triples] * is_present
+
+
+def _shortest_pause(gaps: np.ndarray) -> float:
+    """Return the seconds from which on a gap between words is a pause, given all of a transcript's gaps."""
+    if len(gaps) >= 10 and np.median(gaps) > 0:
+        return 0.15  # some aligners, such as WhisperX's, leave a gap after most words
+    is_in_hundredths = np.allclose(gaps, gaps.round(2), rtol=0, atol=1e-6)
+    return 0.02 if is_in_hundredths else 0.01  # rounding alone makes gaps of a hundredth
 
 
 def _loudest_channels(levels: np.ndarray, speaker: np.ndarray, is_unknown: np.ndarray) -> np.ndarray:
