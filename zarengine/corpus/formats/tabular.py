@@ -129,7 +129,9 @@ def _conversations(entries: Iterator[Entry], header: list[str], speaker: str, op
             group.append(entry)
         elif key is None:
             break
-    for value, group in groups.items():
+    # A row of totals or units is no conversation, but a table with no text at all must not pass unseen.
+    spoken = {value: group for value, group in groups.items() if sizes[value] > len(group)}
+    for value, group in (spoken or groups).items():
         fields = {names.id or "id": value} if value else {}
         if sizes[value] > MAX_CHARACTERS:
             found.append(Entry(group[0].number, fields, _LONG_CONVERSATION))
