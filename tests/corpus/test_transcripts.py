@@ -252,7 +252,8 @@ def test_plain_text_is_a_conversation_only_if_it_names_speakers(heard, content, 
 
 
 def test_a_table_of_speakers_is_a_conversation_for_each_of_its_conversations(read_as_items):
-    table = "会話ID,話者,発言,開始,topic\n1,佐藤,行く。,0:01,旅\n2,森,雨だ。,0:02,空\n1,鈴木,待つ。,0:05,旅\n1,x,y,z,w,v\n合計,,,,\n"
+    table = "会話ID,話者,発言,開始,topic\n1,佐藤,行く。,0:01,旅\n2,森,雨だ。,0:02,空\n1,鈴木,待つ。,0:05,旅\n"
+    table += "1,x,y,z,w,v\n合計,,,,\n"
     first, second, broken = read_as_items("a.csv", table)
     assert (said(first), times(first), said(second)) == (
         [("佐藤", "行く。"), ("鈴木", "待つ。")],
@@ -386,6 +387,10 @@ def test_a_segment_is_a_sentence_unless_punctuation_says_otherwise(heard):
     )
     assert heard("a.json", json.dumps({"segments": segments("Ann left the", "room.")})).text == "Ann left the room."
     assert heard("a.json", json.dumps({"segments": [], "language": "en"})).text == ""
+
+
+def test_a_pitch_that_is_not_ours_is_not_taken_for_a_contour(heard):
+    assert heard("a.jsonl", '{"words": [{"text": "Hi", "pitch": [[]]}]}').speech.pitch is None
 
 
 def test_the_script_wins_over_a_stated_language(heard):

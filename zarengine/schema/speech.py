@@ -267,8 +267,11 @@ def _label(unit: Mapping[str, Any], name: str) -> int:
 def _pitch(units: Sequence[Mapping[str, Any]]) -> np.ndarray | None:
     """Return the contour that `zarengine prosody` gave these words, if it did."""
     found = [unit.get("pitch") for unit in units]
+    if all(samples is None for samples in found):
+        return None
     try:
         width = max((len(samples) for samples in found if samples), default=0)
-        return np.array([samples or [0] * width for samples in found], np.int16) if width else None
+        pitch = np.array([samples or [0] * width for samples in found], np.int16)
     except (TypeError, ValueError, OverflowError):
         return None
+    return pitch if width and pitch.ndim == 2 else None
