@@ -118,9 +118,15 @@ def judged_names(path: str, model: str | None) -> tuple[list[tuple[str, Naming, 
 def print_names(path: str, model: str | None) -> None:
     """Print how many words get a name, and how many of those are right."""
     judged, count = judged_names(path, model)
-    right = sum(is_right for _, _, is_right in judged)
-    share = 100 * right / max(len(judged), 1)
-    print(f"{path}: {len(judged):,} names, of which {right:,} are right ({share:.1f}%). It has {count:,} pronouns.")
+    print(f"{path} has {count:,} pronouns.")
+    is_speaker = re.compile(rf"(?i:{'|'.join(SPEAKER | ADDRESSEE)})\b").match
+    groups = {
+        "All names": [is_right for _, _, is_right in judged],
+        'Without "I" and "you"': [is_right for text, found, is_right in judged if not is_speaker(text, found.start)],
+    }
+    for name, verdicts in groups.items():
+        share = 100 * sum(verdicts) / max(len(verdicts), 1)
+        print(f"  {name}: {sum(verdicts):,} of {len(verdicts):,} are right ({share:.1f}%).")
 
 
 if __name__ == "__main__":

@@ -92,7 +92,7 @@ class Coreference:
         analysis = findings.reader.discourse.analysis
         builders = findings.build(scoring_of(self.config, threshold))
         chains = [chain for builder in builders for chain in builder.chains if _says_something(chain)]
-        spans = Spans(texts, analysis, timeline)
+        spans = Spans(analysis, timeline)
         clusters = _clusters(chains, spans, Namer(texts, analysis, timeline.names, self.lexicon))
         first_words = np.array([chain.mentions[0].first for chain in chains], int)
         empty = {name: lists(pa.nulls(0, kind.value_type), np.zeros(len(texts) + 1)) for name, kind in LINKS.items()}

@@ -33,8 +33,8 @@ _SAYS_I = re.compile(r"\b(?:I(?!\.\w|-| mean\b)|[Mm]e|[Mm]y(?! [Gg]o(?:d|sh|odne
 _GENERIC_YOU = re.compile(r" (?:know|see|guys|all|two|both)\b")
 _MOST_WORDS = 6
 _LOOKED_BACK = 500  # characters of a sentence
-LEAST_CERTAINTY = {"person": 0.9, "thing": 0.9}
-"""The least product of the scores that link a pronoun to its name: for he and she, and for it and they."""
+LEAST_CERTAINTY = 0.6
+"""The least score of each of the links that lead from a pronoun back to its name."""
 
 _NEXT_WORD = re.compile(r"[’']\w+|\s+[\w’']+")
 _AFTER_OBJECT = re.compile(
@@ -124,7 +124,7 @@ def _linked(cluster: Row, prose: Prose, is_dialogue: bool) -> Iterator[_Mention]
     name = _cluster_name(cluster, mentions, prose)
     says_i = (mention["speaker"] for mention in mentions if mention["text"].lower() in _I)
     speaker = cluster["speaker"] or next(says_i, None)
-    certainty = float(bool(cluster.get("parts")))  # of all the links since the last mention that has the name
+    certainty = float(bool(cluster.get("parts")))  # of the weakest link since the last mention that has the name
     for mention in mentions:
         word = mention["text"].lower()
         is_pronoun = word in _NAMED and mention["text"] != "IT"
@@ -132,7 +132,7 @@ def _linked(cluster: Row, prose: Prose, is_dialogue: bool) -> Iterator[_Mention]
             certainty = 1.0
             yield _Mention(mention["start"], mention["end"], name, None, False)
             continue
-        certainty *= 1.0 if mention["score"] is None else mention["score"]
+        certainty = min(certainty, 1.0 if mention["score"] is None else mention["score"])
         if word in _YOU:
             is_generic = _GENERIC_YOU.match(prose.text, mention["end"]) or speaker == mention["speaker"]
             own = _speaker_name(speaker) if is_dialogue and not is_generic else ""
@@ -176,7 +176,7 @@ def _inside_sentence(name: str) -> str:
 
 def _fits(pronoun: str, name: str, certainty: float) -> bool:
     """Say whether a name is sure enough for a pronoun of the third person, and of its number."""
-    if not name or pronoun in _I or certainty < LEAST_CERTAINTY["person" if pronoun in _HE_OR_SHE else "thing"]:
+    if not name or pronoun in _I or certainty < LEAST_CERTAINTY:
         return False
     return pronoun in _THEY or " and " not in name
 

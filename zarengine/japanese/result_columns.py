@@ -38,7 +38,7 @@ class ResultColumns:
         self._tuning = tuning
         self._referent_names = referent_names
         self._given = (scored.scores >= tuning.thresholds) & (scored.scores > 0)
-        self._spans = Spans(texts, features.analysis, timeline)
+        self._spans = Spans(features.analysis, timeline)
         self._people = Participants(features.analysis, features.nodes, timeline)
         self._clusters = find_clusters(scored.best, self._given, self._people)
         self._entities = Entities(texts, features, self._clusters, self._people, timeline.names)

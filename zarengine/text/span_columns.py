@@ -41,10 +41,10 @@ def _byte_offsets(text: str) -> np.ndarray:
 class Spans:
     """Makes the span fields of results from the numbers of a batch's words."""
 
-    def __init__(self, texts: Sequence[str], analysis: Analysis, timeline: Timeline) -> None:
+    def __init__(self, analysis: Analysis, timeline: Timeline) -> None:
         self.analysis = analysis
         self.timeline = timeline
-        self._document_count = len(texts)
+        self._document_count = len(timeline.sources)
         self._document_start = analysis.folded.source_bounds.astype(np.int32)
         joined = "\n".join([*timeline.sources, ""])
         self._utf8 = np.frombuffer(joined.encode(), np.uint8)
