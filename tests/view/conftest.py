@@ -55,13 +55,21 @@ def show(tab, run, tmp_path):
 
 @pytest.fixture
 def save(tab, tmp_path):
-    """Press Save, put the file into the test's folder as corrected.jsonl, and return its rows."""
+    """Press Save, put so many files into the test's folder, and return their rows in the order of their names."""
 
-    def press():
-        with tab.expect_download() as download:
+    def press(files=1):
+        downloads = {}
+
+        def has_all(download):
+            downloads[download.suggested_filename] = download
+            return len(downloads) == files
+
+        with tab.expect_download(has_all):
             tab.click("#save")
-        path = tmp_path / download.value.suggested_filename
-        download.value.save_as(path)
-        return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+        rows = []
+        for name, download in sorted(downloads.items()):
+            download.save_as(tmp_path / name)
+            rows += map(json.loads, (tmp_path / name).read_text("utf-8").splitlines())
+        return rows
 
     return press

@@ -136,6 +136,11 @@ def test_a_long_document_is_drawn_only_where_it_is_read(show, jsonl):
     assert page.locator(".block:has(span)").count() < page.locator(".block").count() / 3
 
 
+def test_a_wrong_label_is_refused_by_name(run, jsonl, tmp_path):
+    row = ROW | {"checked": [{"text": "読んだ", "relation": "wo"}]}
+    assert "the checked relation 'wo' is none of" in run("view", jsonl([row]), "-o", tmp_path / "page.html").err
+
+
 def test_users_text_stays_text(show, jsonl, resolver):
     nasty = '</script><img src="x" onerror="document.title=1"><!--<script> {data} {0} $& &amp; "'
     page = show(jsonl([{"id": nasty, "text": nasty, "predicates": [], "error": nasty}]))
@@ -268,10 +273,10 @@ def test_the_keyboard_takes_the_least_sure_first_and_work_survives_a_reload(show
     assert labels(page, ".omitted") == ["姉が"]
     press(page, "u")
     assert labels(page, ".omitted") == ["姉が", "本を"]
-    rows = save()
-    assert list(map(checked, rows)) == [[("読んだ", "ga")], [("She", "coreference")]]
-    show(tmp_path / "corrected.jsonl")
-    assert save() == rows
+    english, japanese = save(files=2)
+    assert (checked(english), checked(japanese)) == ([("She", "coreference")], [("読んだ", "ga")])
+    show(tmp_path / "corrected-ja.jsonl")
+    assert save() == [japanese]
 
 
 def test_hidden_answers_are_never_taken_for_right(show, save, jsonl):
@@ -281,13 +286,14 @@ def test_hidden_answers_are_never_taken_for_right(show, save, jsonl):
     page.click("[data-relation=o] [name=acceptOne]")
     word(page, "Ann").click()
     page.click("[name=acceptDocument]")
-    japanese, english = save()
+    english, japanese = save(files=2)
     assert (answers(japanese), checked(japanese)) == ([("買った", "ga", "姉")], [("読んだ", "o")])
     assert (chains(english), "checked" in english) == ([["Ann", "her"], ["her brother", "He"]], False)
 
 
-def test_mentions_are_added_moved_split_and_removed(show, save, jsonl):
-    page = show(jsonl([ENGLISH | {"text": ENGLISH["text"] + " The tall boy ran."}]))
+def test_mentions_are_added_moved_split_and_removed(show, save, run, jsonl, tmp_path):
+    results = jsonl([ENGLISH | {"text": ENGLISH["text"] + " The tall boy ran."}])
+    page = show(results)
     word(page, "The").click()
     press(page, "Shift+ArrowRight Shift+ArrowRight 6")
     word(page, "He").click()
@@ -306,6 +312,13 @@ def test_mentions_are_added_moved_split_and_removed(show, save, jsonl):
     (row,) = save()
     assert chains(row) == [["He", "The tall boy"], ["She", "tall boy"]]
     assert [text for text, _ in checked(row)] == ["Ann", "her", "He", "The tall boy", "tall boy"]
+    # The saved file is gold for what was checked, and only for that: "She" was moved, but it is no label.
+    corrected = tmp_path / "corrected.jsonl"
+    page.evaluate("localStorage.clear()")
+    show(results, "--gold", corrected)
+    expect(page.locator("main .mention.wrong")).to_have_text(["her", "He"])
+    assert labels(page, ".missed") == ["= He", "= She"]
+    assert run("evaluate", corrected, "--predicted", corrected, "--json").rows[0]["conll"]["f1"] == 100
 
 
 def test_the_whole_round(show, save, run, trained, jsonl, tmp_path):

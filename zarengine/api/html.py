@@ -1,16 +1,18 @@
 """The viewer's page, from any form of results, and marked against a gold corpus."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
 
 from zarengine.api.flat_tables import Results, checked_rows
-from zarengine.corpus.chain_files import is_conll, read_chains
+from zarengine.coreference.chain_corpora import labelled, read_corpora
+from zarengine.corpus.chain_files import holds_chains
+from zarengine.corpus.formats.conll import ProsodyColumns
 from zarengine.japanese.corpora import read_labelled
 from zarengine.schema.errors import ZarError
-from zarengine.view.marking import mark_arguments, mark_mentions
+from zarengine.view.marking import mark_arguments, mark_checked_mentions, mark_mentions
 from zarengine.view.page import make_page
 
 Row = dict[str, Any]
@@ -32,7 +34,7 @@ def to_html(results: Results, gold: Sequence[str] | str = (), limit: int | None 
 
 def _mark(rows: Sequence[Row], gold: Sequence[str]) -> dict[int, list[Row]]:
     """Mark the rows that have a gold document's text, whatever their ids. Return their gold answers by row number."""
-    markers = _markers(gold)
+    markers = {text.rstrip(): mark for location in gold for text, mark in _markers(location)}
     texts = [(row["text"] or "").rstrip() for row in rows]
     expected = {number: markers[text](rows[number]) for number, text in enumerate(texts) if text in markers}
     if not expected:
@@ -40,12 +42,14 @@ def _mark(rows: Sequence[Row], gold: Sequence[str]) -> dict[int, list[Row]]:
     return expected
 
 
-def _markers(gold: Sequence[str]) -> dict[str, Callable[[Row], list[Row]]]:
-    """Return, by the text of each gold document, a function that marks a row against it."""
-    if not is_conll(gold[0]):
-        return {document.text.rstrip(): partial(mark_arguments, document=document) for document in read_labelled(gold)}
-    markers: dict[str, Callable[[Row], list[Row]]] = {}
-    for document in read_chains(gold):
-        speech = document.speech()
-        markers[speech.text.rstrip()] = partial(mark_mentions, key=document.chains(speech))
-    return markers
+def _markers(location: str) -> Iterator[tuple[str, Callable[[Row], list[Row]]]]:
+    """Yield the text of each gold document, and a function that marks a row against it."""
+    if not holds_chains(location):
+        for document in read_labelled([location]):
+            yield document.text, partial(mark_arguments, document=document)
+        return
+    for gold in map(labelled, read_corpora([location], ProsodyColumns())):
+        if gold.asked is None:
+            yield gold.text, partial(mark_mentions, key=gold.chains)
+        else:
+            yield gold.text, partial(mark_checked_mentions, key=gold.chains, checked=gold.asked)

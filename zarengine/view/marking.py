@@ -4,7 +4,7 @@ Each function returns the gold answers that should be found, and adds fields to 
 number of the gold answer that it gives, and whether it is `right`. The page works out the rest at each threshold.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +14,7 @@ from zarengine.schema.gold import GoldDocument
 from zarengine.schema.relations import REFERENTS
 
 Row = dict[str, Any]
+Span = tuple[int, int]
 _OPENING_BRACKETS = "「『（【〈《“"
 
 
@@ -37,8 +38,8 @@ def mark_arguments(row: Row, document: GoldDocument) -> list[Row]:
     return expected
 
 
-def mark_mentions(row: Row, key: Chains, judged: set[tuple[int, int]] | None = None) -> list[Row]:
-    """Mark mentions against gold chains, or only those that are `judged`, where the rest is unlabelled.
+def mark_mentions(row: Row, key: Chains) -> list[Row]:
+    """Mark mentions against a document's gold chains.
 
     A mention of a gold chain gets that chain's number as `goldEntity`. Whether it is right depends on the other
     mentions that the threshold leaves in its cluster.
@@ -47,18 +48,41 @@ def mark_mentions(row: Row, key: Chains, judged: set[tuple[int, int]] | None = N
     marks = {}
     for entity, spans in enumerate(sorted(chain) for chain in key if len(chain) > 1):
         for span in spans:
-            marks[span] = {"goldEntity": entity}
-            if judged is None or span in judged:
-                marks[span]["finds"] = len(expected)
-                other_start, other_end = spans[1] if span == spans[0] else spans[0]
-                target = {"text": row["text"][other_start:other_end]}
-                expected.append({"start": span[0], "end": span[1], "relation": "coreference", "target": target})
+            marks[span] = {"goldEntity": entity, "finds": len(expected)}
+            expected.append(_same_as(row, span, spans[1] if span == spans[0] else spans[0]))
     for cluster in row["clusters"]:
         for mention in cluster["mentions"]:
-            span = (mention["start"], mention["end"])
-            is_judged = judged is None or span in judged
-            mention |= marks.get(span, {"right": False} if is_judged else {})
+            mention |= marks.get(_offsets(mention), {"right": False})
     return expected
+
+
+def mark_checked_mentions(row: Row, key: Chains, checked: Collection[Span]) -> list[Row]:
+    """Mark only the `checked` mentions. One is right if the mention before it in its cluster is of its gold chain."""
+    gold_chain = {span: chain for chain in key for span in chain}
+    expected: list[Row] = []
+    numbers = {}
+    for span in sorted(checked):
+        first = min(gold_chain.get(span, [span]))
+        if first < span:
+            numbers[span] = len(expected)
+            expected.append(_same_as(row, span, first))
+    for cluster in row["clusters"]:
+        for earlier, mention in pairwise(sorted(cluster["mentions"], key=_offsets)):
+            span = _offsets(mention)
+            if span in checked:
+                mention["right"] = _offsets(earlier) in gold_chain.get(span, ())
+                mention["finds"] = numbers.get(span)
+    return expected
+
+
+def _offsets(span: Row) -> Span:
+    return span["start"], span["end"]
+
+
+def _same_as(row: Row, span: Span, other: Span) -> Row:
+    """Return the gold answer that a span is the same as another."""
+    start, end = span
+    return {"start": start, "end": end, "relation": "coreference", "target": {"text": row["text"][slice(*other)]}}
 
 
 def _links(row: Row) -> Iterator[tuple[Row, str, Row, Row]]:

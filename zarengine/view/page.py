@@ -62,17 +62,19 @@ def make_frame(rows: Iterable[Row]) -> str:
     )
 
 
-def is_japanese(row: Mapping[str, Any]) -> bool:
+def _language(row: Row) -> str | None:
+    """Return a row's language. One that was written by hand may state none."""
+    return language_code(row.get("language")) or (language_of(row["text"], None) if row["text"] else None)
+
+
+def _is_japanese(row: Row) -> bool:
     """Say whether a row has, or could have, the links that only Japanese has."""
-    if not row.get("text"):
-        return False
-    language = language_code(row.get("language")) or language_of(row["text"], None)
-    return language == "ja" or bool(row.get("predicates") or row.get("bridges"))
+    return bool(row["text"]) and (_language(row) == "ja" or bool(row["predicates"] or row["bridges"]))
 
 
 def _shown(rows: Sequence[Row]) -> Iterator[Row]:
     """Yield what the page holds of each row. Of the user's own fields that is only the title, which models read."""
-    japanese = [row for row in rows if is_japanese(row)]
+    japanese = [row for row in rows if _is_japanese(row)]
     phrases = iter(find_base_phrases(japanese, analyse_rows(japanese)) if japanese else [])
     for row in rows:
         fields = {name: row.get(name) for name in RESULTS.names}
@@ -80,13 +82,14 @@ def _shown(rows: Sequence[Row]) -> Iterator[Row]:
             fields["checked"] = checked_labels(row)
         except ValueError as error:
             raise ZarError(f"{row['id']} is not a corrected result ({error}). Correct it.") from error
+        fields["language"] = _language(row)
         fields["words"] = fields["words"] or []
         if isinstance(row.get("title"), str):
             fields["title"] = row["title"]
         if row.get("complete") is True and fields["checked"] is None:
             fields["complete"] = True
         document = {"row": _pruned(fields)}
-        if is_japanese(row):
+        if _is_japanese(row):
             document["phrases"] = next(phrases)
         yield document
 

@@ -221,9 +221,14 @@ function undo() {
   update(say("undone"));
 }
 
+/** Download the labelled documents. A model is of one language, so each language gets a file of its own. */
 function save() {
-  const name = "corrected.jsonl";
   const labelled = docs.filter((doc) => doc.isLabelled);
-  if (labelled.length > 0) download(labelled, name);
-  update(labelled.length > 0 ? say("saved", name, labelled.length) : say("nothingToSave"));
+  const byLanguage = Map.groupBy(labelled, (doc) => doc.row.language);
+  const names = [];
+  for (const [language, own] of byLanguage) {
+    names.push(byLanguage.size > 1 ? `corrected-${language}.jsonl` : "corrected.jsonl");
+    download(own, names.at(-1));
+  }
+  update(labelled.length > 0 ? say("saved", names.join(", "), labelled.length) : say("nothingToSave"));
 }

@@ -48,7 +48,7 @@ function addSection(doc, parent, observer) {
     const box = element(doc.section, "div", "block");
     box.style.containIntrinsicBlockSize = estimate(span.end - span.start);
     box.block = { ...span, doc, box, paragraph: element(box, "p", "", doc.slice(span)), pieces: [], chips: [] };
-    box.block.paragraph.lang = doc.row.language ?? (doc.isJapanese ? "ja" : "");
+    box.block.paragraph.lang = doc.row.language;
     observer.observe(box);
     return box.block;
   });

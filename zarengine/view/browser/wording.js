@@ -77,7 +77,7 @@ const WORDING = {
   nothingLeft: ["There is nothing more of this sort.", "該当するものは、もうありません。"],
   undone: ["Undone.", "元に戻しました。"],
   nothingToSave: ["Nothing is checked yet, so there is nothing to save.", "確認済みの語がないため、保存するものがありません。"],
-  saved: ["Saved as {0}. Documents in it: {1}.", "{1} 件の文書を {0} に保存しました。"],
+  saved: ["Saved as {0}. Documents: {1}.", "{1} 件の文書を {0} に保存しました。"],
   unkept: ["This browser cannot keep your work. Save before you leave.", "このブラウザには作業を残せません。閉じる前に保存してください。"],
 };
 
