@@ -1,5 +1,6 @@
 """The bundled English model's chains, from text to results."""
 
+import random
 import re
 from itertools import product
 
@@ -169,3 +170,23 @@ def test_unknown_speakers_are_not_chained_through_a_name(english):
     document = english(talk((None, "Anna, you are late."), (None, "Anna, you forgot the keys.")))
     assert all([mention.text for mention in cluster.mentions].count("you") <= 1 for cluster in document.clusters)
     assert document.clusters
+
+
+def test_any_jumble_of_people_gives_disjoint_chains_that_never_mix_he_and_she(english):
+    pieces = """I my you he him she her they it Anna Tom Smith Mr. Dr. J. the The a nurse father coat coats red blue and
+    met said Hi thanks I'm 's ' " “ ” , , . . ? ( ) - 12 first one US Omar call day"""
+    draw = random.Random(0)
+    speakers = ["Anna Smith", "Reyes, Omar", "B", None]
+
+    def jumble():
+        return " ".join(draw.choices(pieces.split(), k=draw.randint(1, 14)))
+
+    records = [talk(*((draw.choice(speakers), jumble()) for _ in range(draw.randint(1, 4)))) for _ in range(150)]
+    for document in english.pipe([record | {"language": "en"} for record in records]):
+        assert document.error is None
+        spans = [(mention.start, mention.end) for cluster in document.clusters for mention in cluster.mentions]
+        assert len(spans) == len(set(spans))
+        for chain in texts(document):
+            assert not ({"he", "him"} & set(chain) and {"she", "her"} & set(chain)), document.text
+        tied = [cluster.speaker for cluster in document.clusters if cluster.speaker]
+        assert len(tied) == len(set(tied))

@@ -14,6 +14,7 @@ from zarengine.coreference.lexicon import open_lexicon
 from zarengine.coreference.swapping import with_other_people
 from zarengine.corpus.formats.conll import ProsodyColumns
 from zarengine.schema.chains import Coverage
+from zarengine.schema.errors import ZarError
 from zarengine.train.loading import load_recipe
 
 TEXT = "Anna met Maria in the park. She smiled."
@@ -68,6 +69,14 @@ def test_what_a_partial_corpus_leaves_unmarked_costs_nothing(conll, tmp_path):
     assert (pull_on_heads(whole)[[1, 3, 4, 5]] > 0).all()
     for document in (partial, gap, replace(partial, coverage=Coverage.ALL_LINKS)):
         assert np.flatnonzero(pull_on_heads(document)).tolist() == [0, 2, 7]
+
+
+def test_a_partial_corpus_survives_a_faulty_document(conll, capsys):
+    conll.write_text(conll.read_text() + "\n# newdoc id = faulty\n" + conll.read_text().replace("(e1)", "e1)"))
+    assert len(read(conll, is_partial=True)) == 1
+    assert "e1 closes but was not opened" in capsys.readouterr().err
+    with pytest.raises(ZarError, match="closes but was not opened"):
+        read(conll)
 
 
 def test_a_checked_correction_is_learnt_and_scored(run, jsonl, tmp_path):

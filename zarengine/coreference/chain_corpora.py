@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from zarengine.coreference.spaced_words import analyse_spaced
-from zarengine.corpus.chain_files import read_chains
+from zarengine.corpus.chain_files import read_conll_file, relabelled
 from zarengine.corpus.files import InputFile, find_files
 from zarengine.corpus.formats import CONLL_ENDINGS
 from zarengine.corpus.formats.conll import ProsodyColumns
@@ -47,18 +47,22 @@ def labelled(document: ChainDocument, lines: bool = True) -> Labelled:
 def read_corpora(
     locations: Iterable[str], columns: ProsodyColumns, prosody: Sequence[str] = (), is_partial: bool = False
 ) -> list[ChainDocument]:
-    """Return all documents. If `is_partial`, CoNLL corpora mark only some kinds of entity, as LitBank does."""
+    """Return all documents. If `is_partial`, CoNLL corpora mark only some kinds of entity, as LitBank does.
+
+    A faulty document of such a corpus is skipped, with a message: its labels were never whole.
+    """
     documents: list[ChainDocument] = []
     for file in find_files(locations, ENDINGS, any_named=True)[0]:
         if file.suffix in RESULT_ENDINGS:
             documents += _read_results(file)
         elif file.suffix == ".tsv":
             documents += _read_gap(file)
+        elif is_partial:
+            found = read_conll_file(file, columns, skips_faulty=True)
+            documents += [replace(document, coverage=Coverage.SOME_KINDS, has_heads=False) for document in found]
         else:
-            found = read_chains([file.url], columns, prosody)
-            partial = {"coverage": Coverage.SOME_KINDS, "has_heads": False} if is_partial else {}
-            documents += [replace(document, **partial) for document in found]  # type: ignore[arg-type]
-    return documents
+            documents += read_conll_file(file, columns)
+    return relabelled(documents, prosody) if prosody else documents
 
 
 def as_document(name: str, source: Labelled, coverage: Coverage) -> ChainDocument:

@@ -7,7 +7,7 @@ from math import exp, log
 from typing import NamedTuple
 
 from zarengine.coreference.agreement import Traits, traits_clash
-from zarengine.coreference.lexicon import HE_OR_SHE, SEVERAL, Lexicon
+from zarengine.coreference.lexicon import HE_OR_SHE, PLURAL, SEVERAL, Lexicon
 from zarengine.coreference.linking import Candidates
 from zarengine.coreference.reading import Form, Reading
 
@@ -147,7 +147,8 @@ class ChainBuilder:
             score = self._scoring.score(link)
             if score >= self._scoring.thresholds[link.kind] and score > 0:
                 chain = self._chain(link.antecedent)
-        parts = self._parts(mention, chain) if mention.wording.form is Form.THEY else []
+        is_plural = mention.wording.form is Form.THEY and mention.wording.traits.nature == PLURAL
+        parts = self._parts(mention, chain) if is_plural else []
         if chain is None or parts:
             score = None
             chain = Chain(mention.wording.traits, parts=parts)

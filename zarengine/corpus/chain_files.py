@@ -1,6 +1,7 @@
 """Reads coreference corpora from files, folders and globs, with their prosodic labels."""
 
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from zarengine.corpus.files import InputFile, find_files
@@ -40,22 +41,31 @@ def read_chains(
     locations: Iterable[str], columns: ProsodyColumns | None = None, prosody: Sequence[str] = ()
 ) -> list[ChainDocument]:
     """Return all documents. Results of `zarengine prosody` replace the labels that are in the `columns`."""
-    documents = []
-    for file in find_conll(locations):
-        with labelled_lines(file) as (decoded, encoding):
-            lines = list(decoded)
-        if any(problem_in(line.text, encoding) for line in lines):
-            raise ZarError(f"{file.name} has bytes that are not {encoding}. Save it as UTF-8.")
-        for number, document in parse_conll(lines, file.stem, columns or ProsodyColumns()):
-            if isinstance(document, str):
-                raise ZarError(f"{file.name}:{number}: {document}")
-            documents.append(document)
-    return _relabelled(documents, prosody) if prosody else documents
+    documents = [document for file in find_conll(locations) for document in read_conll_file(file, columns)]
+    return relabelled(documents, prosody) if prosody else documents
 
 
-def _relabelled(documents: Sequence[ChainDocument], locations: Sequence[str]) -> list[ChainDocument]:
+def read_conll_file(
+    file: InputFile, columns: ProsodyColumns | None, skips_faulty: bool = False
+) -> Iterator[ChainDocument]:
+    """Yield a file's documents. A faulty one is an error, or with `skips_faulty` is reported and left out."""
+    with labelled_lines(file) as (decoded, encoding):
+        lines = list(decoded)
+    if any(problem_in(line.text, encoding) for line in lines):
+        raise ZarError(f"{file.name} has bytes that are not {encoding}. Save it as UTF-8.")
+    for number, document in parse_conll(lines, file.stem, columns or ProsodyColumns()):
+        if not isinstance(document, str):
+            yield document
+        elif skips_faulty:
+            print(f"Skipping {file.name}:{number}: {document}", file=sys.stderr)
+        else:
+            raise ZarError(f"{file.name}:{number}: {document}")
+
+
+def relabelled(documents: Sequence[ChainDocument], locations: Sequence[str]) -> list[ChainDocument]:
+    """Return the documents with the accents and boundaries that `zarengine prosody` gave their words."""
     words = {row["id"]: row["words"] for location in locations for row in read_results(location, ["words"])}
-    relabelled = []
+    changed = []
     for document in documents:
         try:
             labels = read_speech(words.get(document.id, []), True, None, " ").labels.tolist()
@@ -65,5 +75,5 @@ def _relabelled(documents: Sequence[ChainDocument], locations: Sequence[str]) ->
             counts = f"{len(document.tokens)} tokens, but {len(labels)} words in {locations[0]}"
             raise ZarError(f"{document.id} has {counts}. Run `zarengine prosody` on the same corpus.")
         tokens = [t._replace(accent=a, boundary=b) for t, (a, b) in zip(document.tokens, labels, strict=True)]
-        relabelled.append(replace(document, tokens=tokens))
-    return relabelled
+        changed.append(replace(document, tokens=tokens))
+    return changed
