@@ -110,6 +110,9 @@ def test_a_swap_changes_names_nouns_and_pronouns_together(jsonl):
     name, rest = words(renamed).split(" ", 1)
     assert (lexicon.names[name.lower()], rest) == (lexicon.pronouns["he"], words(document).split(" ", 1)[1])
     assert swapped.mentions == document.mentions
+    (document,) = read(jsonl([corrected("Kathleen left. Will she call?", ["she"])]))
+    name, rest = words(with_other_people(document, lexicon, True, np.random.default_rng(0))).split(" ", 1)
+    assert (lexicon.names[name.lower()], rest) == (lexicon.pronouns["he"], "left . Will he call ?")
 
 
 def test_the_recipe_en_learns_from_a_teachers_chains_for_text_that_dev_does_not_have(

@@ -88,6 +88,8 @@ class Lexicon:
             at = next(at for at, word in enumerate(phrase) if word in self.pronouns)
             self.idioms.setdefault(phrase[at], []).append((phrase[:at], phrase[at + 1 :]))
         self._function_words = self.determiners | self.conjunctions | words("function_words") | set(self.pronouns)
+        self.names_that_are_words = words("names_that_are_words")
+        """Given names that may have a capital only because they open a sentence, as "Will" does."""
         self.counterparts = _counterparts(table.get("counterparts", ""))
         """For a word with a gender, that of the other gender."""
         self.possessive_counterparts = _counterparts(table.get("possessive_counterparts", ""))

@@ -31,7 +31,8 @@ def with_other_people(
     for at, token in enumerate(document.tokens):
         text = token.text
         opens_sentence = at == 0 or document.tokens[at - 1].sentence != token.sentence
-        if text in new_names and (at in in_mention or not opens_sentence):  # "Will" may open a question
+        may_be_a_word = opens_sentence and at not in in_mention and text.lower() in lexicon.names_that_are_words
+        if text in new_names and not may_be_a_word:
             text = new_names[text]
         elif swaps_genders:
             text = _other_gender(token, document.tokens[at + 1 : at + 2], lexicon)
