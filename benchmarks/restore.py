@@ -23,7 +23,6 @@ from zarengine.corpus.chain_files import is_conll, read_chains
 from zarengine.japanese.corpora import read_labelled
 from zarengine.japanese.metrics.cohesion import Counts
 from zarengine.japanese.metrics.unsaid_scores import count_written
-from zarengine.japanese.restoration.antecedents import tells_who
 from zarengine.japanese.unsaid import unsaid_from_row
 from zarengine.restore.writing import PROPOSERS, restore_rows
 from zarengine.schema.chains import ChainDocument
@@ -71,9 +70,8 @@ def judge_japanese(document: GoldDocument, namings: Sequence[Naming]) -> Iterato
         phrase = document.phrases[document.phrase_of({"end": naming.end})]
         answers = phrase.answers.get("coreference")
         antecedents = [document.phrases[target] for target in (answers.accepted if answers else ()) if target >= 0]
-        heads = [document.text[other.start : other.head_end].strip("「」『』") for other in antecedents]
-        own = document.text[phrase.start : phrase.head_end]
-        yield naming, any(head in naming.name and head != own for head in heads if tells_who(head) or len(head) == 1)
+        spelt = re.finditer(r"\s?".join(map(re.escape, naming.name)), document.text)
+        yield naming, any(name.start() < other.head_end <= name.end() for name in spelt for other in antecedents)
 
 
 def judge_english(document: ChainDocument, namings: Sequence[Naming]) -> Iterator[tuple[Naming, bool]]:

@@ -129,8 +129,9 @@ class Restored(str):
 
 
 def _predicate(found: dict[str, Any]) -> Predicate:
-    arguments = [Argument(**argument) for argument in found["arguments"]]
-    return Predicate(**dict(found, arguments=arguments))
+    fields = dict(found)
+    fields["arguments"] = [Argument(**argument) for argument in found["arguments"]]
+    return Predicate(**fields)
 
 
 def _bridge(found: dict[str, Any]) -> Bridge:
@@ -138,9 +139,10 @@ def _bridge(found: dict[str, Any]) -> Bridge:
 
 
 def _cluster(found: dict[str, Any]) -> Cluster:
-    mentions = [Mention(**span) for span in found["mentions"]]
-    parts = [Span(**span) for span in found.get("parts") or ()]
-    return Cluster(**dict(found, mentions=mentions, parts=parts))
+    fields = dict(found)
+    fields["mentions"] = [Mention(**span) for span in found["mentions"]]
+    fields["parts"] = [Span(**span) for span in found.get("parts") or ()]
+    return Cluster(**fields)
 
 
 class Document(Mapping[str, Any]):
