@@ -18,6 +18,8 @@ from zarengine.models.scoring import FORBIDDEN, pair_network, score_options
 from zarengine.schema.relations import CONJUNCT, COREFERENCE, HEAD, RELATIONS, SPECIALS
 from zarengine.text.tags import FORM_COUNT, POS_COUNT
 
+_MEMORY_SCALE = 4  # the memory's embeddings start at zero beside trained ones, and so must learn faster
+
 
 class Stages(NamedTuple):
     """A batch on its way through the model."""
@@ -65,7 +67,8 @@ class PairScorer(nn.Module):
             # A remembered candidate is the farthest kind within a window, plus what the memory knows of it.
             role, age, count, match = self.memory
             farthest = table[-1, -1, : len(match)]
-            remembered = role[:, None, None, None] + age[:, None, None] + count[:, None] + match + farthest
+            known = role[:, None, None, None] + age[:, None, None] + count[:, None] + match
+            remembered = farthest + _MEMORY_SCALE * known
             rows = torch.cat([rows, remembered.flatten(0, 3)])
         return rows, self.weights, torch.where(self.allowed, 0.0, FORBIDDEN)
 

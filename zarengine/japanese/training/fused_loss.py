@@ -1,18 +1,22 @@
 """What the fused model learns."""
 
+import torch
 from torch import Tensor, nn
 
 from zarengine.japanese.fused import FusedModel, notes_of
-from zarengine.japanese.labels import ACCEPTED, LABELLED
+from zarengine.japanese.labels import ACCEPTED, LABELLED, NONE
 from zarengine.japanese.training.distil import Teacher
 from zarengine.japanese.training.joining import DEPTHS
 from zarengine.japanese.training.node_labels import UNLABELLED
 from zarengine.models.layers import rows_at
 from zarengine.models.scoring import FORBIDDEN
+from zarengine.schema.relations import SPECIALS
 
 _LABELLED_SHARE = 0.25
 _DEPTH_WEIGHT = 0.15
-_PERSON_WEIGHT = 0.5
+# In a whole document, ten verbs have no label for each one that has, and they would drown it out.
+_BOUNDED_WEIGHT = 0.15
+_NOTE_WEIGHT = 0.3
 _BESIDE_TEACHER = 0.5  # the weight of the labels
 
 
@@ -40,7 +44,9 @@ class FusedLoss(nn.Module):
         )
         scores = self.model.scorer(stages.states, arrays["pairs"], remembered).log_softmax(-1)
         depths = rows_at(arrays["words"][..., -1], arrays["nodes"])
-        loss = _answer_loss(scores, targets) + _DEPTH_WEIGHT * self._depth_loss(stages.states, depths, targets)
+        # A whole document is never joined to another, so its depths teach nothing.
+        is_asked = targets.flatten(2).any(-1).bool() & (needed == UNLABELLED).all(-1)
+        loss = _answer_loss(scores, targets) + _DEPTH_WEIGHT * self._depth_loss(stages.states, depths, is_asked)
         if self.model.notes is not None:
             loss = loss + _note_loss(notes_of(stages.states), needed, person)
         if self.teacher is None:
@@ -48,8 +54,7 @@ class FusedLoss(nn.Module):
         has_label = targets.amax(-1) == LABELLED
         return _BESIDE_TEACHER * loss + self.teacher.loss(arrays, remembered, stages, scores, has_label)
 
-    def _depth_loss(self, states: Tensor, depths: Tensor, targets: Tensor) -> Tensor:
-        is_asked = targets.flatten(2).any(-1).bool()
+    def _depth_loss(self, states: Tensor, depths: Tensor, is_asked: Tensor) -> Tensor:
         guesses = self.depth(states[..., : self.model.hidden][is_asked])
         return nn.functional.cross_entropy(guesses.float(), depths[is_asked] - 1, reduction="sum")
 
@@ -60,8 +65,11 @@ def _answer_loss(scores: Tensor, targets: Tensor) -> Tensor:
     is_labelled = best_grade >= ACCEPTED
     scores, targets, best_grade = scores[is_labelled], targets[is_labelled], best_grade[is_labelled]
 
+    # Only a `bounded` query has "none" as one of several accepted answers.
+    weights = torch.where(targets[:, SPECIALS + NONE] == ACCEPTED, _BOUNDED_WEIGHT, 1)
+
     def likelihood(right: Tensor) -> Tensor:
-        return scores.masked_fill(~right, FORBIDDEN).logsumexp(-1).sum()
+        return (weights * scores.masked_fill(~right, FORBIDDEN).logsumexp(-1)).sum()
 
     accepted = likelihood(targets >= ACCEPTED)
     named = likelihood(targets == best_grade[:, None])
@@ -74,4 +82,4 @@ def _note_loss(notes: Tensor, needed: Tensor, person: Tensor) -> Tensor:
     persons = nn.functional.cross_entropy(
         notes[..., 1:].flatten(0, 2), person.flatten(), ignore_index=UNLABELLED, reduction="sum"
     )
-    return need + _PERSON_WEIGHT * persons
+    return _NOTE_WEIGHT * (need + persons)
