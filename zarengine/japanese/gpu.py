@@ -1,5 +1,11 @@
-"""The fused model on a GPU: batches of windows of like length, in half precision, scored by the Triton kernel."""
+"""The fused model on a GPU: large padded passes, an encoder in bf16, and the Triton scorer.
 
+A window needs the states of the earlier nodes that it remembers. So windows go in *rounds*, in their order in the
+text: all of a round's windows are encoded, sorted by length into *passes*, and only then scored. The device holds one
+round's states and those of the remembered nodes, however long a document is.
+"""
+
+import copy
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from threading import Lock
@@ -16,34 +22,59 @@ from zarengine.kernels.gpu_scorer import best_answers
 from zarengine.kernels.pairs import UNREACHABLE
 from zarengine.kernels.ragged import pad
 from zarengine.kernels.scorer import Choices
+from zarengine.models.encoder import longest_input, run_in_bf16
+from zarengine.models.network import using_device
+from zarengine.models.torch_network import has_bf16
 
-_TOKENS = 1 << 16  # in a batch, padding included
-_SPREAD = 1.25  # of the lengths in a batch
+_TOKENS = 1 << 16  # in a pass, padding included
+_PASSES_PER_ROUND = 2  # if all were full
+_PADDING = 1 << 13  # tokens that a pass may waste. Starting its 500 operations is reckoned to cost as much.
+# Passes have few shapes, so that the GPU's libraries and its allocator can reuse what they chose for each.
+_LENGTH_STEP = 32
+_ROW_STEP = 16
 
 
 class _Encoded(NamedTuple):
-    """A batch of windows, and the network's output for them, which stays on the device."""
+    """A pass's windows, and the network's output for them, which stays on the device."""
 
     windows: Sequence[Window]
     output: Tensor
 
 
-class GpuAnswerer:
-    """Encodes all windows, and then scores them, since a window needs the states of the nodes that it remembers.
+class _Carried(NamedTuple):
+    """The nodes of a batch that any window remembers, in order, and their states once they are known."""
 
-    Two threads may call it: one pads its batches while the other's run.
-    """
+    nodes: np.ndarray
+    states: Tensor
+
+
+def plan_passes(lengths: np.ndarray, budget: int) -> Iterator[np.ndarray]:
+    """Group windows, longest first, into as few passes of at most `budget` tokens as their padding allows."""
+    order = np.argsort(-lengths, kind="stable")
+    rounded = lengths + -lengths % _LENGTH_STEP
+    while len(order):
+        longest = rounded[order[0]]
+        fitting = order[: max(1, budget // longest)]
+        wasted = np.cumsum(longest - rounded[fitting])
+        count = np.searchsorted(wasted, _PADDING, "right")
+        yield order[:count]
+        order = order[count:]
+
+
+class GpuAnswerer:
+    """Answers with its own copy of a model. Two threads may call it: one pads its passes while the other's run."""
 
     def __init__(self, model: FusedModel, padding: int) -> None:
-        self.model = model
-        self.padding = padding
         self.device = next(model.parameters()).device
-        self.precision = None
-        if self.device.type == "cuda":
-            has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
-            self.precision = torch.bfloat16 if has_bf16 else torch.float16
+        self.padding = padding
         self.tokens = _TOKENS
         self._running = Lock()
+        with using_device(self.device):
+            # Moving the copy lays its LSTMs' weights out as cuDNN needs them.
+            self.model = copy.deepcopy(model).requires_grad_(False).eval().to(self.device)
+            if self.device.type == "cuda" and has_bf16(self.device):
+                run_in_bf16(self.model.encoder)
+            self._tables = self.model.scorer.tables()
 
     @torch.no_grad()
     def __call__(self, features: Features) -> Findings:
@@ -51,74 +82,90 @@ class GpuAnswerer:
         findings = empty_findings(features, self.model.notes is not None)
         if not len(features.plan):
             return findings
-        with torch.cuda.device(self.device) if self.precision else nullcontext():
-            batches = [encoded for windows in self._batches(features) for encoded in self._encode(windows)]
-            remembered = np.unique(np.concatenate([memory.nodes for memory in features.memories]))
-            carried = self._carry(batches, remembered)
-            for batch in batches:
-                self._score(batch, remembered, carried, findings)
+        remembered = np.unique(np.concatenate([memory.nodes for memory in features.memories]))
+        as_current = torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext()
+        with using_device(self.device), as_current:  # Triton launches on the current device
+            carried = _Carried(remembered, torch.zeros(len(remembered), self.model.scorer.width, device=self.device))
+            done = 0
+            while done < len(features.plan):
+                done += self._answer_round(features, done, carried, findings)
         return findings
 
-    def _batches(self, features: Features) -> Iterator[list[Window]]:
-        order = np.argsort(features.plan.lengths, kind="stable")
-        lengths = features.plan.lengths[order]
-        first = 0
-        while first < len(order):
-            longest = int(_SPREAD * lengths[first]) + 8
-            last = min(int(np.searchsorted(lengths, longest, "right")), first + max(1, self.tokens // longest))
-            yield [features.window(index) for index in order[first:last]]
-            first = last
-
-    def _encode(self, windows: Sequence[Window]) -> list[_Encoded]:
-        """Encode some windows. If memory runs out, they are halved, and so are later batches."""
-        padded = pad_windows(windows, self.padding)
+    def _answer_round(self, features: Features, first: int, carried: _Carried, findings: Findings) -> int:
+        """Answer some windows from the `first`, and return how many. If memory runs out, later rounds are halved."""
+        budget = self.tokens
+        lengths = features.plan.lengths[first:]
+        lengths = lengths[: max(1, int(np.searchsorted(lengths.cumsum(), _PASSES_PER_ROUND * budget)))]
         try:
-            with self._running, torch.autocast(self.device.type, self.precision, enabled=self.precision is not None):
-                inputs = (padded.tokens, padded.words, padded.nodes, padded.lengths)
-                return [_Encoded(windows, self.model(*map(self._on_device, inputs)))]
+            passes = [
+                self._encode([features.window(first + at) for at in members], budget)
+                for members in plan_passes(lengths, budget)
+            ]
+            for encoded in passes:
+                self._carry(encoded, carried)
+            for encoded in passes:
+                self._score(encoded, carried, findings)
         except torch.OutOfMemoryError:
-            if len(windows) == 1:
+            if budget < 2 * _LENGTH_STEP:  # it was one window alone
                 raise
-        # The retry comes after that block, whose traceback holds the tensors.
-        half = len(windows) // 2
-        self.tokens = min(self.tokens, half * len(windows[-1].tokens))
-        return self._encode(windows[:half]) + self._encode(windows[half:])
+            self.tokens = budget // 2
+            return 0
+        return len(lengths)
 
-    def _carry(self, batches: Sequence[_Encoded], remembered: np.ndarray) -> Tensor:
-        """Return the state of each remembered node, from the window that answers for it."""
-        carried = batches[0].output.new_zeros((len(remembered), self.model.scorer.width))
-        for windows, output in batches:
-            slots, rows, nodes = [], [], []
-            for row, window in enumerate(windows):
-                own = np.arange(*np.searchsorted(remembered, [window.rows.start, window.rows.stop]))
-                slots.append(own)
-                rows.append(np.full(len(own), row))
-                nodes.append(remembered[own] - window.first_node)
-            slot, row_of, node = (self._on_device(np.concatenate(part)) for part in (slots, rows, nodes))
-            carried[slot] = output[row_of, node, : self.model.scorer.width]
-        return carried
+    def _encode(self, windows: Sequence[Window], budget: int) -> _Encoded:
+        """Run the network on some windows, padded to one of a few shapes."""
+        padded = pad_windows(windows, self.padding)
+        longest = longest_input(self.model.encoder)
+        tokens = _lengthened(padded.tokens, self.padding)[:, :longest]
+        rows = min(len(windows) + -len(windows) % _ROW_STEP, max(len(windows), budget // tokens.shape[1]))
+        repeated = np.arange(rows).clip(max=len(windows) - 1)  # spare rows repeat the last window
+        inputs = (tokens, _lengthened(padded.words), _lengthened(padded.nodes), padded.lengths)
+        with self._running:
+            output = self.model(*(self._on_device(array[repeated]) for array in inputs))
+        return _Encoded(windows, output[: len(windows), : padded.nodes.shape[1]])
 
-    def _score(self, batch: _Encoded, remembered: np.ndarray, carried: Tensor, findings: Findings) -> None:
-        """Answer a batch's windows. Each one's candidates are padded remembered nodes, then its own."""
-        windows, output = batch
+    def _carry(self, encoded: _Encoded, carried: _Carried) -> None:
+        """Keep the states of the remembered nodes that a pass's windows answer for."""
+        slots = []
+        rows = []
+        nodes = []
+        for row, window in enumerate(encoded.windows):
+            own = np.arange(*np.searchsorted(carried.nodes, [window.rows.start, window.rows.stop]))
+            slots.append(own)
+            rows.append(np.full(len(own), row))
+            nodes.append(carried.nodes[own] - window.first_node)
+        slot, row_of, node = (self._on_device(np.concatenate(part)) for part in (slots, rows, nodes))
+        carried.states[slot] = encoded.output[row_of, node, : self.model.scorer.width]
+
+    def _score(self, encoded: _Encoded, carried: _Carried, findings: Findings) -> None:
+        """Answer a pass's windows. Each one's candidates are padded remembered nodes, then its own."""
+        windows, output = encoded
         scorer = self.model.scorer
-        slots = pad([np.searchsorted(remembered, window.remembered) for window in windows])
+        slots = pad([np.searchsorted(carried.nodes, window.remembered) for window in windows])
         extra = slots.shape[1]
         size = extra + output.shape[1]
+        # Only a window's own queries get pairs, so the kernel skips its context.
         pairs = np.full((len(windows), size, size), UNREACHABLE, np.uint8)
-        for own_pairs, window in zip(pairs, windows, strict=True):
-            own = slice(extra, extra + len(window.nodes))
-            own_pairs[own, : len(window.remembered)] = window.remembered_pairs
-            own_pairs[own, own] = window.pairs
+        for own_pairs, window in zip(pairs[:, extra:], windows, strict=True):
+            queries = window.queries
+            own_pairs[queries, : len(window.remembered)] = window.remembered_pairs[queries]
+            own_pairs[queries, extra : extra + len(window.nodes)] = window.pairs[queries]
         with self._running:
-            states = torch.cat([carried[self._on_device(slots)], output[..., : scorer.width]], 1)
-            found = best_answers(states, self._on_device(pairs), *scorer.tables(), scorer.dot)
+            states = torch.cat([carried.states[self._on_device(slots)], output[..., : scorer.width]], 1)
+            found = best_answers(states, self._on_device(pairs), *self._tables, scorer.dot)
             parts = [part[:, extra:].cpu().numpy() for part in found]
-            notes = output[..., scorer.width :].float().cpu().numpy()
+            notes = output[..., scorer.width :].cpu().numpy()
         for row, window in enumerate(windows):
-            candidates = np.concatenate([remembered[slots[row]], window.first_node + np.arange(len(window.nodes))])
+            candidates = np.concatenate([carried.nodes[slots[row]], window.first_node + np.arange(len(window.nodes))])
             choices = Choices(*(part[row, window.queries] for part in parts))
             store(findings, window, choices, candidates, notes[row, window.queries])
 
     def _on_device(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device)
+
+
+def _lengthened(batch: np.ndarray, value: int = 0) -> np.ndarray:
+    """Pad a batch's second axis on to a multiple of `_LENGTH_STEP`."""
+    widths = [(0, 0)] * batch.ndim
+    widths[1] = (0, -batch.shape[1] % _LENGTH_STEP)
+    return np.pad(batch, widths, constant_values=value)
