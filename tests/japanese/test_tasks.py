@@ -172,7 +172,11 @@ def test_naist_trains_only_its_own_relations_and_says_general(run, recipe, naist
 
 
 def test_the_demo_adapts_the_bundled_model(run, resolver, tmp_path):
-    assert run("train", "demo", f"output={tmp_path / 'm'}").status == 0
+    result = run("train", "demo", f"output={tmp_path / 'm'}")
+    assert result.status == 0
+    for report in (result.err, (tmp_path / "m" / "README.md").read_text("utf-8")):
+        assert "From ja to the new model" in report
+        assert "No gain" in report  # too few documents are held out to show one
     text = "にんじんを細く切る。軽く炒めて器に盛る。"
     before, after = (
         sum(found.score for p in model(text).predicates for found in p.arguments if found.referent == "reader")

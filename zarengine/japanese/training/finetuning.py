@@ -11,20 +11,30 @@ from zarengine.corpus.result_files import RESULT_ENDINGS
 from zarengine.japanese.answering import Answerer
 from zarengine.japanese.features import TOKEN_STEP
 from zarengine.japanese.masking import mask_batch, select_pos
+from zarengine.japanese.metrics.cohesion import Counts
 from zarengine.japanese.metrics.gold_run import GoldRun, gives_predicates
 from zarengine.japanese.training.labelled import Labelled
-from zarengine.japanese.training.tuning import best_thresholds, calibrated, f1_figures
+from zarengine.japanese.training.tuning import best_thresholds, calibrated, dev_counts, f1_figures
 from zarengine.japanese.tuned import Tuning
 from zarengine.japanese.unsaid import UnsaidDocument
 from zarengine.models.calibration import SILENT, UNCALIBRATED
 from zarengine.models.encoder import check_window, describe_encoder, freeze_layers, keep_tokens, load_encoder
 from zarengine.models.export import SAMPLES, Storage, export_model
-from zarengine.models.folder import Config, HeadShape, open_model
+from zarengine.models.folder import Config, HeadShape, ModelFolder, open_model
 from zarengine.models.network import Placement
 from zarengine.schema.relations import BRIDGING, COREFERENCE, REFERENTS, RELATIONS
 from zarengine.train.card import write_card
+from zarengine.train.gain import Measure
 from zarengine.train.recipe import Recipe
 from zarengine.train.task import Task
+
+_MEASURES = {
+    "zero": "F1 of omitted arguments",
+    "unsaid": "share found of partly labelled arguments",
+    "all_arguments": "F1 of all arguments",
+    "bridging": "F1 of bridging",
+    "coreference": "F1 of coreference",
+}
 
 
 class Finetuning(Task):
@@ -114,6 +124,14 @@ class Finetuning(Task):
             f"and {thresholds[COREFERENCE]} for coreference."
         )
         write_card(folder, self.recipe, "Japanese", notes, figures)
+
+    def measure(self, model: ModelFolder) -> list[Measure]:
+        """Score a finished model on those of the `_MEASURES` that dev has labels for."""
+        resolver = model.family.load("resolver")(model, Placement())
+        run = GoldRun(self.data.dev, resolver.featuriser, resolver.answer, bool(self.hinted))
+        counts = dev_counts(run, Tuning.of(model.config))
+        labelled = [key for key in _MEASURES if key in counts and Counts(*counts[key].sum(0)).gold]
+        return [Measure(_MEASURES[key], counts[key]) for key in labelled]
 
     def _write_weights(self, folder: Path) -> None:
         """Write a model folder that is not yet tuned."""
