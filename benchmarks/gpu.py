@@ -4,7 +4,7 @@
     python benchmarks/gpu.py compile            # the scorer's registers on sm_80 and sm_90, which needs no GPU
     python benchmarks/gpu.py --device cpu       # a rehearsal, which skips the steps that only a GPU can take
 
-Each step runs in a process of its own, with its own time limit, so one that crashes or hangs costs only itself. The
+Each step runs in a process of its own, with a time limit, so one that crashes or hangs costs only itself. The
 status is 1 if any step failed. The whisper step downloads Whisper's tiny model, unless --asr-model names a folder.
 """
 
@@ -27,9 +27,18 @@ from zarengine.models.folder import open_model
 from zarengine.schema.relations import RELATIONS, SPECIALS
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-DEMO = files("zarengine.train") / "recipes" / "demo.jsonl"
 TEXTS = (files("zarengine.bench") / "sample.txt").read_text("utf-8").strip().splitlines()
 ENGLISH = "Anna bought a ticket at the station. She lost it, and a guard found it for her. "
+KNP = """# S-ID:a-1
+* 1D
++ 1D
+本 ほん 本 名詞 6 普通名詞 1 * 0 * 0 NIL
+を を を 助詞 9 格助詞 1 * 0 * 0 NIL
+* -1D
++ -1D <rel type="ヲ" target="本" sid="a-1" id="0"/>
+見た みた 見る 動詞 2 * 0 母音動詞 1 タ形 10 NIL
+EOS
+"""
 
 
 @dataclass(frozen=True)
@@ -208,8 +217,11 @@ def contextual(setting: Setting) -> str:
     command("mine", corpus, "-o", mined, "--task", "cloze", "--encoder", "ja", "--max-length", 128)
     changes = ["data.root=.", f"data.train={mined}", "encoder.name=ja", "optimiser.updates=4"]
     command("train", "small-cloze", f"output={encoder}", *changes)
-    options = ["--method", "contextual", "--encoder", encoder, "--device", setting.device]
-    return f"augmented in {command('augment', DEMO, '-o', setting.scratch / 'copies', *options).seconds:.0f} s"
+    options = ["--method", "contextual", "--encoder", encoder, "--rate", 0.9, "--device", setting.device]
+    gold = setting.scratch / "gold.knp"
+    gold.write_text(KNP, "utf-8")
+    seconds = command("augment", gold, "-o", setting.scratch / "copies", *options).seconds
+    return f"augmented in {seconds:.0f} s"
 
 
 def whisper(setting: Setting) -> str:
@@ -222,34 +234,29 @@ def whisper(setting: Setting) -> str:
     return f"{finished.seconds:.0f} s"
 
 
-class Step(NamedTuple):
-    """A check, which returns what it measured."""
-
-    run: Callable[[Setting], str]
-    seconds: int
-    """Its limit on a GPU. The limits add up to under ten minutes."""
-    needs_gpu: bool = False
-
-
-STEPS = {
-    "compile": Step(compile_scorer, 25),
-    "scorer": Step(scorer, 30, needs_gpu=True),
-    "answers": Step(answers, 45),
-    "fallback": Step(fallback, 55, needs_gpu=True),
-    "one-process": Step(one_process, 70),
-    "all-cores": Step(all_cores, 150),
-    "training": Step(training, 75),
-    "published": Step(published, 55),
-    "contextual": Step(contextual, 60),
-    "whisper": Step(whisper, 30),
+STEPS: dict[str, Callable[[Setting], str]] = {
+    "compile": compile_scorer,
+    "scorer": scorer,
+    "answers": answers,
+    "fallback": fallback,
+    "one-process": one_process,
+    "all-cores": all_cores,
+    "training": training,
+    "published": published,
+    "whisper": whisper,
+    "contextual": contextual,
 }
+"""Each returns what it measured. The most important come first, in case time runs out."""
+ONLY_ON_GPU = ("scorer", "fallback")
+SECONDS = 590
+SECONDS_A_STEP = 180
 
 
-def run_apart(name: str, options: argparse.Namespace) -> bool:
+def run_apart(name: str, options: argparse.Namespace, deadline: float) -> bool:
     """Run a step in its own group of processes, print how it went, and say whether it passed."""
-    step = STEPS[name]
+    seconds = max(0, min(SECONDS_A_STEP, deadline - time.monotonic()))
     on_cpu = options.device == "cpu"
-    if on_cpu and step.needs_gpu:
+    if on_cpu and name in ONLY_ON_GPU:
         print(f"skipped  {name}: it needs a GPU", flush=True)
         return True
     line = [sys.executable, __file__, name, "--here", "--device", options.device, "--asr-model", options.asr_model]
@@ -259,15 +266,15 @@ def run_apart(name: str, options: argparse.Namespace) -> bool:
     streams: Any = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(line, env=environment, start_new_session=True, **streams) as process:
         try:
-            out, err = process.communicate(timeout=None if on_cpu else step.seconds)
+            out, err = process.communicate(timeout=None if on_cpu else seconds)
         except (subprocess.TimeoutExpired, KeyboardInterrupt) as stop:
             os.killpg(process.pid, signal.SIGKILL)
             if isinstance(stop, KeyboardInterrupt):
                 raise
-            print(f"FAILED   {name}: it took over {step.seconds} s", flush=True)
+            print(f"FAILED   {name}: it did not end in the {seconds:.0f} s that it had", flush=True)
             return False
     if process.returncode:
-        print(f"FAILED   {name}: {step.run.__doc__}\n{err[-2000:]}", flush=True)
+        print(f"FAILED   {name}: {STEPS[name].__doc__}\n{err[-2000:]}", flush=True)
         return False
     print(f"passed   {name}: {out.splitlines()[-1]}", flush=True)
     return True
@@ -285,11 +292,12 @@ def main() -> None:
     if not set(names) <= STEPS.keys():
         parser.error(f"the steps are {', '.join(STEPS)}")
     if not options.here:
-        passed = [run_apart(name, options) for name in names]
+        deadline = time.monotonic() + SECONDS
+        passed = [run_apart(name, options, deadline) for name in names]
         sys.exit(0 if all(passed) else 1)
     for name in names:
         with TemporaryDirectory(prefix="zarengine-") as scratch:
-            print(STEPS[name].run(Setting(options.device, options.asr_model, Path(scratch))))
+            print(STEPS[name](Setting(options.device, options.asr_model, Path(scratch))))
 
 
 if __name__ == "__main__":

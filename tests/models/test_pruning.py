@@ -3,7 +3,7 @@ from torch import nn
 from transformers import BertConfig, BertModel
 
 from zarengine.models.blocks import blocks
-from zarengine.models.pruning import rank_units
+from zarengine.models.pruning import _Statistics, rank_units
 
 
 def test_each_step_costs_what_least_squares_cannot_make_up_for():
@@ -20,3 +20,14 @@ def test_each_step_costs_what_least_squares_cannot_make_up_for():
             fitted = units[:, left] @ torch.linalg.lstsq(units[:, left], target).solution
             torch.testing.assert_close((target - fitted).square().sum().item(), total)
         assert left.sum() == 4
+
+
+def test_a_few_tokens_in_bf16_are_enough_to_rank_units():
+    torch.manual_seed(0)
+    config = BertConfig(vocab_size=8, hidden_size=16, num_attention_heads=1, intermediate_size=512, num_hidden_layers=1)
+    _, block = blocks(BertModel(config).requires_grad_(False))
+    seen = _Statistics()
+    output = torch.zeros(1, 3, 16, dtype=torch.bfloat16)
+    seen.watch(block.output.dense, (torch.randn(1, 3, 512),), output)
+    output.backward(torch.randn_like(output))
+    assert all(step.cost >= 0 for step in rank_units(block, *seen.covariances()))

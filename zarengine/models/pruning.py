@@ -67,7 +67,11 @@ class _Statistics:
 
 
 def _damped(covariance: Tensor, damping: float = _DAMPING) -> Tensor:
-    return covariance + torch.diag(covariance.diag() + covariance.diag().mean() + 1e-20) * damping
+    """Add to a covariance's diagonal. That of a small sample, rounded to bf16, needs more to be positive definite."""
+    diagonal = torch.diag(covariance.diag() + covariance.diag().mean() + 1e-20)
+    while damping < 1 and torch.linalg.cholesky_ex(covariance + diagonal * damping).info:
+        damping *= 3
+    return covariance + diagonal * damping
 
 
 def prune(model: Any, batches: Sequence[Batch], share: float, bf16: bool) -> None:
