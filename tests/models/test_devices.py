@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
@@ -16,6 +17,7 @@ from zarengine.models.folder import open_model
 from zarengine.models.network import Placement
 from zarengine.resolve import resolving
 from zarengine.resolve.resolving import ResolveOptions, ResolveStage
+from zarengine.runtime import job
 from zarengine.runtime.inputs import find_inputs
 from zarengine.runtime.processing import Processor
 from zarengine.runtime.shards import Shard
@@ -127,6 +129,17 @@ def test_a_gpu_gets_larger_batches_with_the_same_records(gpu, jsonl):
     (usual, records), (joined, same_records) = found
     assert (joined, same_records) == (-(-usual // 4), records)
     assert usual > 4
+
+
+@pytest.mark.parametrize(("records", "streams_on_ray"), [(1000, True), (1, False)])
+def test_a_large_input_feeds_a_gpu_from_several_cores(monkeypatch, jsonl, records, streams_on_ray):
+    monkeypatch.setattr(job, "_WORTH_RAY_FOR_GPU", 1000)
+    monkeypatch.setattr(job, "_LARGEST_STREAMED", 3 << 20)
+    source = jsonl([{"text": "a" * (4_000_000 // records)}] * records)
+    files, _ = find_inputs([str(source)], None, ReadOptions())
+    on_gpu, on_cpu = (job.Job(SimpleNamespace(needs_gpu=needs), files, workers=2) for needs in (True, False))
+    assert (on_gpu._cluster(for_folder=True), on_cpu._cluster(for_folder=True)) == ("local", None)
+    assert bool(on_gpu._cluster(for_folder=False)) == streams_on_ray
 
 
 @pytest.mark.skipif(not Path("/dev/nvidiactl").exists(), reason="there is no GPU")
