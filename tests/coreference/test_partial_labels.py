@@ -84,7 +84,8 @@ def test_a_checked_correction_is_learnt_and_scored(run, jsonl, tmp_path):
     gold = jsonl([corrected(TEXT, ["Maria", "She"], checked=checked("She"))])
     changes = [f"data.train={gold}", f"data.dev={gold}", f"output={tmp_path / 'own'}", "validate_every=99"]
     changes += ["encoder.layers=1", "optimiser.epochs=12", "optimiser.head_rate=1e-3", "optimiser.precision=fp32"]
-    assert run("train", "en-finetune", *changes).status == 0
+    result = run("train", "en-finetune", *changes)
+    assert (result.status, "CoNLL score: 0.0 before, 100.0 after" in result.err) == (0, True)
     (report,) = run("evaluate", gold, "--model", tmp_path / "own", "--against", "en", "--json").rows
     assert (report["conll"]["f1"], report["conll"]["against"]) == (100, 0)
     assert "checked links only" in report["protocol"]

@@ -46,6 +46,7 @@ from zarengine.schema.errors import ZarError
 from zarengine.schema.speech import YES
 from zarengine.text.timeline import Timeline
 from zarengine.train.card import write_card
+from zarengine.train.gain import Measure
 from zarengine.train.recipe import Recipe
 from zarengine.train.task import Task, hold_out
 
@@ -298,6 +299,15 @@ class CoreferenceTask(Task):
         chosen = f"the weights, the scores' calibration and the threshold, {tuned.thresholds[Kind.OTHER_NOUN]}"
         notes = f"from raw text, without singletons. They also chose {chosen}."
         write_card(folder, self.recipe, subject, notes, {self.recipe.weights: tuned.dev_f1})
+
+    def measure(self, model: ModelFolder) -> list[Measure]:
+        """Return a finished model's CoNLL score on dev."""
+        counts = ChainRun(self.dev, ChainResolver(model, Placement())).counts()
+
+        def score(sums: np.ndarray) -> np.ndarray:
+            return conll_score(sums.reshape(*sums.shape[:-1], *counts.shape[1:]))
+
+        return [Measure("CoNLL score", counts.reshape(len(counts), -1), score)]
 
 
 def tune(model: Coreference, dev: list[ChainDocument]) -> Config:

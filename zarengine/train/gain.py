@@ -80,4 +80,4 @@ def _verdict(main: Change, start: str) -> str:
         return f"No gain: the new model is no better in {main.name}. {advice}"
     if not main.has_interval or main.low <= 0:
         return f"No gain is shown: the rise in {main.name} may be chance. {advice}"
-    return f"The new model is better in {main.name}. These documents also chose its weights, which flatters it."
+    return f"The new model is better in {main.name}. It was also chosen on these documents, which flatters it."
