@@ -118,6 +118,7 @@ SENTENCES = {
     "around a quotation": ("十郎が、「待て。止まれ。」と叫んだ。", {"叫んだ": "ga=十郎:intra"}),
     "a comma for a full stop": ("それは面白い、（私は）行こう。", {"行こう": "ga=author"}),
     "must": ("（私は）朝晩行かないといけません。", {"行かない": "ga=author"}),
+    "a turn of phrase": ("流行の言葉でいえば変態だ。", {"いえ": "ga=author"}),
     "a title": ("『走れ』を読んだ。", {"走れ": "ga=reader"}),
     "there already": ("花子が、白い帽子をかぶって、門の前に立っています。", {"かぶって": "ga=花子:intra"}),
     "there later": ("エラーがある。再定義すると、次のエラーが発生します。", {"再定義する": "ga=エラー"}),

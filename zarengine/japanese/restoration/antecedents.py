@@ -50,7 +50,8 @@ def tidy(name: str) -> str:
 
 def tells_who(name: str) -> bool:
     """Say whether a reader who sees only these words knows more than that there is someone or something."""
-    return bool(name) and name not in _EMPTY_NOUNS and not _POINTS.fullmatch(name) and not person_of(name)
+    is_label = len(name) <= 1 and name.isascii()  # as for speakers A and B
+    return not is_label and name not in _EMPTY_NOUNS and not _POINTS.fullmatch(name) and not person_of(name)
 
 
 class Antecedents:
