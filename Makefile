@@ -9,7 +9,7 @@ demo: $(VENV)/.plain
 	$(BIN)/zarengine resolve examples/stories.txt --split paragraphs
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
 
 # Installs the package into fresh environments, once with its oldest dependencies and once with Ray,
 # so it needs the package index and a few minutes.

@@ -17,9 +17,18 @@ from zarengine.cli import main
 os.environ |= {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_EC2_METADATA_DISABLED": "true"}
 os.environ |= {"HF_HUB_OFFLINE": "1", "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 os.environ |= {"TRITON_INTERPRET": "1", "CUDA_VISIBLE_DEVICES": ""}
+os.environ |= {"OMP_NUM_THREADS": "1"}  # `make test` runs two processes, whose threads would wait for each other
 ROOT = Path(__file__).parent.parent
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Give the tests that start Ray or several ranks to one of the two processes, so that they never meet."""
+    for item in items:
+        starts_processes = item.path.parent.name == "runtime" or item.path.name == "test_launcher.py"
+        item.add_marker(pytest.mark.xdist_group("processes" if starts_processes else "others"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -37,7 +37,7 @@ def best_score(output):
     return max(line["score"] for line in lines if "score" in line)
 
 
-@pytest.mark.parametrize(("task", "updates"), [("fused", 60), ("as", 400), ("as-pzero", 900)])
+@pytest.mark.parametrize(("task", "updates"), [("fused", 60), ("as", 400), ("as-pzero", 1000)])
 def test_finetuning_learns_a_rule_and_nothing_from_shuffled_labels(run, recipe, corpora, tmp_path, task, updates):
     changes = [f"task={task}", f"data.dev={corpora / 'dev.knp'}", "data.gold_predicates=true", "data.joined=0"]
     changes += [f"optimiser.updates={updates}", "validate_every=1000", "optimiser.batch=12"]

@@ -177,7 +177,7 @@ def test_a_detector_learns_from_a_users_audio_and_parts_of_speech(run, said, jso
     settings = "prosody.pos=true", "optimiser.epochs=6", "optimiser.batch=16", "optimiser.head_rate=1e-2"
     assert run("train", "prosody", f"data.train={jsonl(records)}", f"output={tmp_path / 'own'}", *settings).status == 0
     asked = records[0] | {"words": [{k: w[k] for k in ("text", "start", "end", "pos")} for w in records[0]["words"]]}
-    (row,) = run("prosody", jsonl([asked], "ask.jsonl"), "--model", tmp_path / "own").rows
+    (row,) = run("prosody", jsonl([asked], "ask.jsonl"), "--model", tmp_path / "own", "--audio-root", recordings).rows
     assert [(w["accent"], w["boundary"]) for w in row["words"]] == [
         (w["accent"], w["boundary"]) for w in records[0]["words"]
     ]
