@@ -1,5 +1,6 @@
 """The memory of earlier mentions, and training on labels of what sentences leave unsaid."""
 
+import gzip
 import json
 import random
 import subprocess
@@ -177,8 +178,6 @@ def test_all_wrong_rows_are_named_at_once(run, jsonl):
 
 
 def test_evaluate_counts_as_the_outside_scorer_does(run, shared, jsonl, tmp_path):
-    import gzip
-
     lines = gzip.decompress((shared / "data/japanese/documents/dev.jsonl.gz").read_bytes()).splitlines()
     (gold := tmp_path / "gold.jsonl").write_bytes(b"\n".join(lines[::8]))
     records = ({key: row[key] for key in ("id", "text", "turns") if key in row} for row in map(json.loads, lines[::8]))
@@ -195,3 +194,10 @@ def test_evaluate_counts_as_the_outside_scorer_does(run, shared, jsonl, tmp_path
     written = {f"f1_{group}": figures["f1"] for group, figures in report["written"].items()}
     written |= {name: report["written"]["all"][name] for name in ("precision", "recall")}
     assert written == pytest.approx(outside("written.jsonl"), abs=0.06)
+
+
+def test_a_labelled_dialogue_is_evaluated_with_its_speakers(run, jsonl):
+    turns = [{"speaker": "A", "text": "本を読みましたか。"}, {"speaker": "B", "text": "読みました。"}]
+    labels = [{"sentence": 1, "start": 10, "end": 12, "case": "ga", "who": "I"}]
+    row = {"turns": turns, "sentences": [[0, 9], [10, 16]], "entities": {}, "omitted": labels}
+    assert run("evaluate", jsonl([row]), "--json").rows[0]["found"]["person"]["right"] == 1

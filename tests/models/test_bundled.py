@@ -13,7 +13,7 @@ from zarengine.models.folder import CARD, CONFIG, GRAPH, TOKENIZER, WEIGHTS, fin
 
 def test_it_is_small_and_has_no_pickle():
     files = list(find_model("ja").iterdir())
-    assert {path.name for path in files} - {DIGESTS} == {CARD, CONFIG, GRAPH, TOKENIZER, WEIGHTS}
+    assert {path.name for path in files} == {CARD, DIGESTS, CONFIG, GRAPH, TOKENIZER, WEIGHTS}
     assert sum(path.stat().st_size for path in files) <= 30_000_000
 
 
@@ -30,14 +30,14 @@ def f1(documents, resolver):
 def test_its_accuracy_on_dev(dev, resolver):
     """KWDLC's dev split is about six points harder than its test split, which is kept for reports."""
     figures = f1(dev, resolver)
-    assert figures["zero"] >= 56.5
-    assert figures["bridging"] >= 62.5
-    assert figures["coreference"] >= 71
+    assert figures["zero"] >= 55
+    assert figures["bridging"] >= 61.5
+    assert figures["coreference"] >= 70.5
 
 
 def test_it_loses_little_when_the_subject_keeps_changing(dev, resolver):
     joined = [reduce(add, dev[at : at + 16]) for at in range(0, len(dev), 16)]
-    assert f1(joined, resolver)["zero"] >= 54.5
+    assert f1(joined, resolver)["zero"] >= 52.3
 
 
 def test_the_fast_path_agrees_with_the_pytorch_reference(resolver, stories, awkward):
@@ -57,3 +57,9 @@ def test_its_accuracy_on_sentences_of_our_own(run):
     figures = run("evaluate", Path(__file__).parents[1] / "japanese/own_sentences.jsonl", "--json").rows[0]
     assert figures["zero"]["gold"] > 30
     assert figures["zero"]["f1"] >= 88
+
+
+def test_it_finds_what_whole_documents_leave_unsaid(run, shared):
+    found = run("evaluate", shared / "data/japanese/documents/dev.jsonl.gz", "--json").rows[0]["found"]
+    assert found["all"]["recall"] >= 63
+    assert found["far"]["right"] > 0

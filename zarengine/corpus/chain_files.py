@@ -32,7 +32,8 @@ def holds_chains(location: str) -> bool:
     files = find_files([location], None)[0]
     if any(file.suffix in (*CONLL_ENDINGS, ".tsv") for file in files):
         return True
-    rows = (row for file in files if file.suffix in RESULT_ENDINGS for row in read_result_file(file, ["text"]))
+    results = [file for file in files if file.suffix in RESULT_ENDINGS]
+    rows = (row for file in results for row in read_result_file(file, ["text", "turns"]))
     first = next((row for row in rows if not row.get("error")), {})
     return "clusters" in first and first.get("language") not in (None, "ja")
 

@@ -7,7 +7,7 @@ from typing import Any
 from zarengine.schema.errors import ZarError, check_threshold
 from zarengine.schema.relations import CASES
 
-LEAST_NEEDED = 0.5
+LEAST_NEEDED = 0.45
 """The default threshold for an argument's `needed`."""
 LEAST_SCORE = 0.7
 """The default threshold for the `score` of an argument that has no `needed`."""
