@@ -190,3 +190,12 @@ def test_a_users_own_task(run, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)  # so that what the command adds to the path is taken off again
     assert run("train", "custom_task.toml", f"output={tmp_path / 'm'}").status == 0
     assert (best_score(tmp_path / "m"), (tmp_path / "m" / "classifier.safetensors").exists()) == (1, True)
+
+
+def test_symbols_keep_the_lemma_rows_that_stored_checkpoints_have(recipe, jsonl):
+    def rows(text):
+        corpus = jsonl([{"text": text, "predicates": []}] * 5)
+        changes = [f"data.train={corpus}", f"data.dev={corpus}"]
+        return len(FusedTask(load_recipe(str(recipe), changes)).featuriser.lemmas)
+
+    assert rows("本を★と●と→で飾る。") == rows("本を皿と駅と色で飾る。")

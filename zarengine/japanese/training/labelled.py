@@ -13,6 +13,8 @@ from zarengine.japanese.unsaid import UnsaidDocument
 from zarengine.models.folder import is_own_model, open_model
 from zarengine.models.tokenizer import load_splitter, suits_japanese, trim
 from zarengine.schema.errors import ZarError
+from zarengine.text.analysis import Analysis, analyse
+from zarengine.text.words import find_words
 from zarengine.train.recipe import Recipe
 from zarengine.train.task import hold_out
 
@@ -55,7 +57,7 @@ class Labelled:
         if self.start:
             lemmas = featuriser_of(self.start).lemmas
         else:
-            lemmas, counts = np.unique(analysis.words.lemma, return_counts=True)
+            lemmas, counts = np.unique(self._written_lemmas(analysis), return_counts=True)
             lemmas = lemmas[counts >= recipe.head.lemma_count]
             if encoder.trim:
                 used = [splitter(analysis).ids, *(item.copies.ravel() for item in self._augmented)]
@@ -65,6 +67,17 @@ class Labelled:
         if not len(self.features.plan):
             raise ZarError("There is no text to train on. Set data.train to a labelled corpus.")
         self._check_augmented_tokens()
+
+    def _written_lemmas(self, analysis: Analysis) -> np.ndarray:
+        """Return the lemma of each word of the documents, with their symbols and brackets as they are written.
+
+        A checkpoint has a row for each frequent lemma but not the list of them, so a run that is resumed must count
+        the same ones, whatever the model is shown in place of symbols and asides.
+        """
+        if any(document.words for document in self.documents):
+            return analysis.words.lemma
+        written = analyse([document.text for document in self.documents], words=False)
+        return find_words(written.folded.codes, written.sentence_start, written.sentence_end).lemma
 
     def _context(self, recipe: Recipe) -> int:
         """Return the overlap of windows. A model with a memory needs less, and keeps its own unless told otherwise."""
