@@ -129,14 +129,14 @@ def remember(
     memories = [NOTHING] * len(window_starts)
     window_document = node_document[window_starts]
     document_starts = np.searchsorted(node_document, window_document)
-    reader, document, read_to = _Reader(None, size), -1, 0
+    reader = _Reader(None, size)
+    document = -1
+    read_to = 0
     for window in np.flatnonzero(window_starts > document_starts).tolist():
-        if window_document[window] != document:
-            document = window_document[window]
-            reader = _Reader(titles[document], size)
-            read_to = document_starts[window]
         start = int(window_starts[window])
-        if start < read_to:  # a document's last window may start before the one before it
+        # A document's last window is filled with context, and so may start before the one before it.
+        if window_document[window] != document or start < read_to:
+            document = window_document[window]
             reader = _Reader(titles[document], size)
             read_to = document_starts[window]
         for mention in _mentions(analysis, node_words, compound_start, read_to, start):

@@ -38,11 +38,9 @@ class Labelled:
             self._augmented += [item for item in corpus if item.document.text not in held_out]
         self.documents = self.train + [item.document for item in self._augmented]
         """All that is trained on, the augmented documents last."""
-        if (
-            self.documents
-            and all(isinstance(found, UnsaidDocument) for found in self.documents)
-            and not (recipe.distil or encoder.retain)
-        ):
+        is_partial = self.documents and all(isinstance(found, UnsaidDocument) for found in self.documents)
+        has_teacher = recipe.distil or (encoder.retain and is_own_model(encoder.name))
+        if is_partial and not has_teacher:
             raise ZarError(
                 "Labels of what is left unsaid are partial, and alone they teach a model to answer everything. "
                 "Add a corpus with complete labels to data.train, or use the finetune recipe."
